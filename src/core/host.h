@@ -1,0 +1,26 @@
+// How an embedding interpreter takes part in long work.
+#pragma once
+
+#include "lazyfire/error.h"
+
+namespace lazyfire::detail {
+
+/// None of these is ever called under the graph lock.
+struct HostHooks {
+  /// Before and after long work or a wait. Python drops and retakes the GIL if the thread has it.
+  void* (*begin_blocking)() = nullptr;
+  void (*end_blocking)(void* token) = nullptr;
+
+  /// Polled by the launching thread, between those two, some ten times a second during a long
+  /// kernel. True abandons the kernel with `Interrupted`; its arrays stay pending.
+  bool (*interrupt_requested)() = nullptr;
+};
+
+/// Set once, before any array exists.
+extern HostHooks host_hooks;
+
+struct Interrupted : Error {
+  Interrupted() : Error("evaluation was interrupted") {}
+};
+
+}  // namespace lazyfire::detail

@@ -1,0 +1,68 @@
+// Arithmetic on shapes and strides.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "lazyfire/dims.h"
+#include "lazyfire/dtype.h"
+
+namespace lazyfire::detail {
+
+/// Throws ValueError for a negative extent, too many axes or a byte count that overflows.
+void check_shape(const Dims& shape, DType dtype);
+
+/// Wraps a negative axis; throws AxisError if it is out of range.
+int normalize_axis(std::string_view operation, std::int64_t axis, int rank);
+
+/// C order, from offset zero.
+inline Layout dense_layout(const Dims& shape) {
+  Layout layout{shape, shape, 0};
+  std::int64_t stride = 1;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    layout.strides[axis] = stride;
+    if (shape[axis] > 0) stride *= shape[axis];
+  }
+  return layout;
+}
+
+/// Whether the elements follow each other in C order, from any offset.
+inline bool is_dense(const Layout& layout) {
+  std::int64_t expected = 1;
+  for (int axis = layout.rank() - 1; axis >= 0; --axis) {
+    if (layout.shape[axis] != 1 && layout.strides[axis] != expected) return layout.size() == 0;
+    expected *= layout.shape[axis];
+  }
+  return true;
+}
+
+/// The shape to which both broadcast, if there is one.
+std::optional<Dims> broadcast(const Dims& a, const Dims& b);
+
+/// `layout` stretched to `shape`, if it broadcasts to it.
+std::optional<Layout> stretched(const Layout& layout, const Dims& shape);
+
+/// Axis `i` of the result is axis `order[i]` of `layout`.
+Layout permuted(const Layout& layout, const Dims& order);
+
+/// The axes from the largest stride to the smallest, ties in their given order.
+Dims memory_order(const Layout& layout);
+
+/// The same elements in the same order under another shape, if strides can express that.
+std::optional<Layout> reshaped(const Layout& layout, const Dims& shape);
+
+/// The same elements in the same order with the fewest axes.
+Layout collapsed(const Layout& layout);
+
+/// The lowest and the highest element that a non-empty layout touches.
+struct Bounds {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+};
+Bounds bounds(const Layout& layout);
+
+/// False only if the two provably share no element. Both count elements of one size.
+bool may_overlap(const Layout& a, const Layout& b);
+
+}  // namespace lazyfire::detail
