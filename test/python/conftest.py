@@ -1,0 +1,38 @@
+"""Markers for the whole suite, which runs once for each device (`LAZYFIRE_DEVICE`)."""
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("compare")
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure(config):
+    for marker in (
+        "cpu_only: makes sense only when the default device is the CPU",
+        "large: too much work for the CUDA stand-in, so it runs on the CPU alone",
+        "slow: runs only with --slow",
+    ):
+        config.addinivalue_line("markers", marker)
+
+
+def pytest_collection_modifyitems(config, items):
+    import lazyfire as lf
+
+    unwanted = set() if config.getoption("--slow") else {"slow"}
+    if lf.__array_namespace_info__().default_device() != "cpu":
+        unwanted |= {"cpu_only", "large"}
+    kept, dropped = [], []
+    for item in items:
+        wanted = unwanted.isdisjoint(marker.name for marker in item.iter_markers())
+        (kept if wanted else dropped).append(item)
+    config.hook.pytest_deselected(items=dropped)
+    items[:] = kept
