@@ -70,16 +70,49 @@ namespace lazyfire::detail {
   ROW(Hypot, "hypot", 2, 30)         \
   ROW(Fmod, "fmod", 2, 60)
 
-// What `ir::expand` rewrites into primitives, once for all backends.
-#define LAZYFIRE_COMPOSITE_OPS(ROW)   \
-  ROW(Copy, "copy", 1, 0)             \
-  ROW(Real, "real", 1, 0)             \
-  ROW(Imag, "imag", 1, 0)             \
-  ROW(Complex, "complex", 2, 0)       \
-  ROW(FloorDivide, "floordiv", 2, 40) \
-  ROW(Remainder, "mod", 2, 40)        \
-  ROW(ShiftLeft, "shl", 2, 2)         \
-  ROW(ShiftRight, "shr", 2, 2)
+// What `ir::expand` rewrites into primitives, once for all backends. Operands have one type, except
+// that Ldexp's second is any integer and SmallPower's an int32 of magnitude 1 to 15. Mantissa and
+// Exponent (int32) are the results of frexp, and Fraction is modf's. Cube to InverseSqrtCubed are
+// Pow with a known exponent. Philox and PhiloxHigh are the low and the high 64 bits of
+// Philox4x32-10; their uint64 operands are the low and the high word of the counter, and the key.
+#define LAZYFIRE_COMPOSITE_OPS(ROW)      \
+  ROW(Copy, "copy", 1, 0)                \
+  ROW(Real, "real", 1, 0)                \
+  ROW(Imag, "imag", 1, 0)                \
+  ROW(Complex, "complex", 2, 0)          \
+  ROW(Conjugate, "conj", 1, 1)           \
+  ROW(FloorDivide, "floordiv", 2, 40)    \
+  ROW(Remainder, "mod", 2, 40)           \
+  ROW(ShiftLeft, "shl", 2, 2)            \
+  ROW(ShiftRight, "shr", 2, 2)           \
+  ROW(Not, "not", 1, 1)                  \
+  ROW(PopCount, "popcount", 1, 12)       \
+  ROW(Sign, "sign", 1, 3)                \
+  ROW(SignBit, "signbit", 1, 1)          \
+  ROW(IsNan, "isnan", 1, 1)              \
+  ROW(IsInf, "isinf", 1, 2)              \
+  ROW(IsFinite, "isfinite", 1, 2)        \
+  ROW(FMin, "fmin", 2, 3)                \
+  ROW(FMax, "fmax", 2, 3)                \
+  ROW(Heaviside, "heaviside", 2, 3)      \
+  ROW(LogAddExp, "logaddexp", 2, 70)     \
+  ROW(LogAddExp2, "logaddexp2", 2, 70)   \
+  ROW(NextAfter, "nextafter", 2, 10)     \
+  ROW(Spacing, "spacing", 1, 8)          \
+  ROW(Ldexp, "ldexp", 2, 14)             \
+  ROW(Mantissa, "mantissa", 1, 8)        \
+  ROW(Exponent, "exponent", 1, 8)        \
+  ROW(Fraction, "fraction", 1, 4)        \
+  ROW(Square, "square", 1, 1)            \
+  ROW(Reciprocal, "reciprocal", 1, 5)    \
+  ROW(Cube, "cube", 1, 6)                \
+  ROW(FourthPower, "pow4", 1, 6)         \
+  ROW(SmallPower, "powi", 2, 35)         \
+  ROW(InverseSqrt, "rsqrt", 1, 18)       \
+  ROW(SqrtCubed, "sqrt3", 1, 18)         \
+  ROW(InverseSqrtCubed, "rsqrt3", 1, 22) \
+  ROW(Philox, "philox", 3, 80)           \
+  ROW(PhiloxHigh, "philoxhi", 3, 80)
 
 // Everything that is not elementwise. graph.h and ir.h say what each means there.
 #define LAZYFIRE_STRUCTURAL_OPS(ROW) \
