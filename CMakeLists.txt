@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.22)
+
+find_program(LAZYFIRE_CCACHE ccache)
+if(LAZYFIRE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "${LAZYFIRE_CCACHE}")
+endif()
+
+project(lazyfire VERSION 0.1.0 LANGUAGES CXX)
+
+option(LAZYFIRE_PYTHON "Build the Python module" OFF)
+option(LAZYFIRE_TESTS "Build the C++ tests" OFF)
+option(LAZYFIRE_BENCHMARKS "Build the C++ benchmarks" OFF)
+option(LAZYFIRE_SYSTEM_OPENBLAS "Use the system's OpenBLAS instead of a private copy" OFF)
+option(LAZYFIRE_WERROR "Treat compiler warnings as errors" OFF)
+set(LAZYFIRE_COLD_OPTIMIZATION -O1 CACHE STRING "Optimisation flag for function bindings")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/OpenBLAS.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(lazyfire SHARED ${sources})
+add_library(lazyfire::lazyfire ALIAS lazyfire)
+lazyfire_batch_by_folder(lazyfire)
+target_compile_features(lazyfire PUBLIC cxx_std_20)
+target_include_directories(lazyfire PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_compile_definitions(lazyfire PRIVATE
+  LAZYFIRE_VERSION="${PROJECT_VERSION}" XXH_INLINE_ALL ${LAZYFIRE_OPENBLAS_DEFINITIONS})
+target_precompile_headers(lazyfire PRIVATE ${LAZYFIRE_COMMON_HEADERS})
+target_link_libraries(lazyfire PRIVATE
+  lazyfire_internals lazyfire_llvm lazyfire_sleef lazyfire_highway Threads::Threads ${CMAKE_DL_LIBS})
+
+# Two copies of LLVM that see each other's symbols abort, so only our own names are exported.
+set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
+target_link_options(lazyfire PRIVATE
+  "LINKER:--version-script=${exports},--exclude-libs,ALL,-Bsymbolic-functions"
+  "LINKER:--gc-sections,--as-needed,-z,nodelete")
+set_target_properties(lazyfire PROPERTIES
+  LINK_DEPENDS "${exports}" LIBRARY_OUTPUT_DIRECTORY "${LAZYFIRE_LIBRARY_DIR}")
+
+if(LAZYFIRE_PYTHON)
+  add_subdirectory(python)
+endif()
+if(LAZYFIRE_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()
+if(LAZYFIRE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+
+include(cmake/Install.cmake)

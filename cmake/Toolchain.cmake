@@ -1,0 +1,56 @@
+# Compiler and linker settings for every target.
+
+include(CheckLinkerFlag)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# The hot loops are generated at run time, so -O3 would only lengthen the build.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(LAZYFIRE_LIBRARY_DIR "${PROJECT_BINARY_DIR}/lib")
+
+# Without contraction, host scalar arithmetic gives the same bits as kernels and NumPy.
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+if(LAZYFIRE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # lets ccache reuse precompiled headers
+endif()
+
+foreach(linker mold lld)
+  check_linker_flag(CXX -fuse-ld=${linker} LAZYFIRE_HAVE_${linker})
+  if(LAZYFIRE_HAVE_${linker})
+    add_link_options(-fuse-ld=${linker})
+    break()
+  endif()
+endforeach()
+
+# What nearly every file parses. Each target precompiles these.
+set(LAZYFIRE_COMMON_HEADERS
+  <algorithm> <array> <atomic> <cmath> <complex> <functional> <memory> <mutex> <optional> <span>
+  <string> <unordered_map> <variant> <vector> <fmt/core.h>)
+
+# With CMAKE_UNITY_BUILD, compiles the sources of one folder together, a few at a time.
+function(lazyfire_batch_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    list(LENGTH seen_${folder} position)
+    list(APPEND seen_${folder} "${source}")
+    math(EXPR batch "${position} / 12")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${folder}_${batch})
+  endforeach()
+endfunction()

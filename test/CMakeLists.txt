@@ -1,0 +1,17 @@
+find_package(GTest CONFIG QUIET)
+lazyfire_require("${GTest_FOUND}" GoogleTest libgtest-dev)
+
+file(GLOB sources CONFIGURE_DEPENDS cpp/*.cpp)
+if(sources)
+  add_executable(lazyfire_tests ${sources})
+  lazyfire_batch_by_folder(lazyfire_tests)
+  target_compile_options(lazyfire_tests PRIVATE -O0)  # they compile for longer than they run
+  target_precompile_headers(lazyfire_tests PRIVATE <gtest/gtest.h> ${LAZYFIRE_COMMON_HEADERS})
+  target_link_libraries(lazyfire_tests PRIVATE lazyfire lazyfire_internals GTest::gtest_main)
+  add_test(NAME lazyfire_tests COMMAND lazyfire_tests)
+endif()
+
+file(GLOB cuda CONFIGURE_DEPENDS cuda/CMakeLists.txt)
+if(cuda)
+  add_subdirectory(cuda)
+endif()
