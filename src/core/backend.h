@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 
 #include "lazyfire/device.h"
 
@@ -9,6 +10,8 @@ namespace lazyfire::detail {
 
 class Blas;
 class Compiler;
+class DeviceTimer;
+class HardwareCounters;
 class Lapack;
 class Sorter;
 
@@ -35,6 +38,15 @@ class Backend {
   virtual Blas& blas() = 0;
   virtual Lapack& lapack() = 0;
   virtual Sorter& sorter() = 0;
+
+  /// Null if work is finished when its call returns, so that the host's clock can time it.
+  virtual DeviceTimer* timer() { return nullptr; }
+
+  /// Null if this kind of device has none. Throws DeviceError, with the cause, if they are barred.
+  virtual HardwareCounters* hardware_counters() { return nullptr; }
+
+  /// What a bug report needs to know about the device and its libraries, as "key: value" lines.
+  virtual std::string describe() { return {}; }
 };
 
 // These are defined in backend/registry.cpp, the only file that names a concrete backend.

@@ -14,6 +14,9 @@ struct HostHooks {
   /// Polled by the launching thread, between those two, some ten times a second during a long
   /// kernel. True abandons the kernel with `Interrupted`; its arrays stay pending.
   bool (*interrupt_requested)() = nullptr;
+
+  /// Issues a warning in the interpreter's own way. May throw.
+  void (*warn)(const char* message) = nullptr;
 };
 
 /// Set once, before any array exists.

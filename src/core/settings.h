@@ -21,13 +21,21 @@ struct Settings {
   bool debug = false;
   bool print_ir = false;
   bool kernel_profiler = false;
-  std::string cache_dir;
+  std::string cache_dir;  ///< empty if nothing is to be kept on disk
   LogLevel log_level = LogLevel::Warning;
+
+  friend bool operator==(const Settings&, const Settings&) = default;
 };
 
 /// Cheap enough for any hot path. The reference stays valid when the options change.
+/// The first call reads the environment, and throws ValueError for a bad variable.
 const Settings& settings();
 
-void log(LogLevel level, const std::string& message);
+/// Writes a line to standard error if `log_level` allows. Safe anywhere.
+void log(LogLevel level, const std::string& message) noexcept;
+
+/// Tells users about their own program: a `RuntimeWarning` in Python, a log line in C++. Python
+/// may turn it into an exception, so never call it under a lock or from a destructor.
+void warn(const std::string& message);
 
 }  // namespace lazyfire::detail

@@ -10,12 +10,24 @@
 
 namespace lazyfire::detail {
 
+class DeviceTimer;
+class MetricReading;
+
 /// Names the scope and the source line in which an operation was written; 0 is nowhere.
 using Origin = std::uint32_t;
 
 /// Where the calling thread is now. Call it only while `settings().kernel_profiler` is on.
 /// It may be called under the graph lock.
 Origin current_origin();
+
+/// Set in an origin that lies inside a profiler scope.
+inline constexpr Origin scoped_origin = Origin{1} << 31;
+
+/// Whom to charge for a kernel that fuses work from both: `kept`, unless only `other` is in a
+/// scope.
+constexpr Origin merge_origins(Origin kept, Origin other) {
+  return kept == 0 || (other & ~kept & scoped_origin) != 0 ? other : kept;
+}
 
 struct Activity {
   enum class Kind : std::uint8_t { Kernel, Library, Copy, Compile };
@@ -45,6 +57,10 @@ class TimedActivity {
   Activity activity_;
   std::string geometry_;
   std::int64_t start_ = 0;
+  std::int64_t compiled_before_ = 0;
+  DeviceTimer* timer_ = nullptr;
+  void* first_event_ = nullptr;
+  std::unique_ptr<MetricReading> reading_;
 };
 
 /// Wraps one compilation: counts it, times it, and honours `print_ir`.
