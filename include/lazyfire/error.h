@@ -33,6 +33,10 @@ struct OverflowError : Error {
   using Error::Error;
 };
 
+struct ZeroDivisionError : Error {
+  using Error::Error;
+};
+
 struct MemoryError : Error {
   using Error::Error;
 };
