@@ -104,7 +104,8 @@ class TaskRange {
 };
 
 /// Runs one job at a time. A job cannot end while a claimed task is unreported, so a worker may
-/// look at the job from its first claim to its report, and nobody waits for one that claims nothing.
+/// look at the job from its first claim to its report, and nobody waits for one that claims
+/// nothing.
 class Pool {
  public:
   using Body = FunctionRef<void(std::int64_t)>;
@@ -116,7 +117,8 @@ class Pool {
     if (busy_.load(std::memory_order_relaxed) || busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
-    const std::size_t seats = hire(static_cast<std::size_t>(std::min<std::int64_t>(threads, count)));
+    const std::size_t seats =
+        hire(static_cast<std::size_t>(std::min<std::int64_t>(threads, count)));
     job_ = {.body = body, .first = first, .seats = seats};
     failed_.store(false, std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);

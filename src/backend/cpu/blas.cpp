@@ -1,0 +1,292 @@
+#include "backend/cpu/blas.h"
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "backend/cpu/serial_blas.h"
+#include "backend/cpu/thread_pool.h"
+#include "core/dispatch.h"
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+// What one thread gets through in two or three microseconds, which repays handing it over.
+constexpr double streamed_bytes_per_part = 96 << 10;
+constexpr double float32_products_per_part = 160 << 10;
+
+// Shares are multiples of this, so that BLAS runs whole register tiles and whole cache lines.
+constexpr std::int64_t share_multiple = 16;
+
+int parts_for(double work, double work_per_part) {
+  if (work < 2 * work_per_part) return 1;
+  return static_cast<int>(std::min<double>(work / work_per_part, thread_count()));
+}
+
+double area(std::int64_t rows, std::int64_t columns) {
+  return static_cast<double>(rows) * static_cast<double>(columns);
+}
+
+/// In units of one part: a product is bound by its arithmetic, or else by its memory traffic.
+double work_of(const Gemm& call) {
+  const int cost = itemsize(call.dtype) / (is_complex(call.dtype) ? 2 : 4);
+  const double products = area(call.m, call.n) * static_cast<double>(call.k) * cost;
+  const double elements = area(call.m, call.k) + area(call.k, call.n) + area(call.m, call.n);
+  return std::max(products / float32_products_per_part,
+                  elements * itemsize(call.dtype) / streamed_bytes_per_part);
+}
+
+/// One of `parts` nearly equal shares. None is empty if `parts <= extent`.
+Interval share(std::int64_t extent, std::int64_t parts, std::int64_t part) {
+  const std::int64_t unit = extent >= 4 * share_multiple * parts ? share_multiple : 1;
+  const std::int64_t units = extent / unit;
+  const auto start = [&](std::int64_t i) {
+    return i == parts ? extent : (units / parts * i + std::min(i, units % parts)) * unit;
+  };
+  return {start(part), start(part + 1) - start(part)};
+}
+
+/// When threads share the terms of a sum, all but the first put their results here.
+class PartialSums {
+ public:
+  PartialSums(DType dtype, std::int64_t elements, int parts)
+      : dtype_(dtype),
+        stride_(elements + 2 * share_multiple),  // keeps threads off each other's cache lines
+        parts_(parts) {
+    if (parts > 1) {
+      const auto bytes = static_cast<std::size_t>(stride_ * (parts - 1) * itemsize(dtype));
+      memory_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
+    }
+  }
+
+  void* of_part(std::int64_t part) const {
+    return advanced<void>(memory_.get(), (part - 1) * stride_, dtype_);
+  }
+
+  void add_to(void* result, std::int64_t increment, Interval elements) const {
+    for (int part = 1; part < parts_; ++part) {
+      add_vector(dtype_, elements.count, advanced(of_part(part), elements.begin, dtype_), result,
+                 increment);
+    }
+  }
+
+  void add_to(const Gemm& call) const {
+    for (std::int64_t row = 0; parts_ > 1 && row < call.m; ++row) {
+      add_to(advanced(call.c, row * call.c_leading, dtype_), 1, {row * call.n, call.n});
+    }
+  }
+
+  /// `call` with its result sent to this part's place.
+  Gemm redirect(Gemm call, std::int64_t part) const {
+    if (part > 0) {
+      call.c = of_part(part);
+      call.c_leading = call.n;
+    }
+    return call;
+  }
+
+ private:
+  DType dtype_;
+  std::int64_t stride_;
+  int parts_;
+  std::unique_ptr<std::byte[]> memory_;
+};
+
+BlasVector first_row(const BlasMatrix& matrix) {
+  return {matrix.data, matrix.transposed ? matrix.leading : 1};
+}
+BlasVector first_column(const BlasMatrix& matrix) {
+  return {matrix.data, matrix.transposed ? 1 : matrix.leading};
+}
+
+/// For a product with one row or one column. OpenBLAS's gemm would pack the whole matrix for it.
+Gemv as_gemv(const Gemm& call) {
+  if (call.n == 1) {
+    return {call.dtype, call.m, call.k, call.a, first_column(call.b), call.c, call.c_leading};
+  }
+  const BlasMatrix transposed{call.b.data, call.b.leading, !call.b.transposed};
+  return {call.dtype, call.n, call.k, transposed, first_row(call.a), call.c, 1};
+}
+
+/// Copies the elements above the diagonal, in these rows and columns of `c`, to below it.
+void mirror_upper(const Gemm& call, Interval rows, Interval columns) {
+  constexpr std::int64_t tile = 8;
+  dispatch(call.dtype, [&]<class T>(T /*zero*/) {
+    if constexpr (!std::is_integral_v<T> && sizeof(T) >= 4) {
+      T* const c = static_cast<T*>(call.c);
+      const std::int64_t row_end = rows.begin + rows.count;
+      for (std::int64_t top = rows.begin; top < row_end; top += tile) {
+        for (std::int64_t j = std::max(columns.begin, top); j < columns.begin + columns.count;
+             ++j) {
+          const std::int64_t bottom = std::min({top + tile, row_end, j});
+          for (std::int64_t i = top; i < bottom; ++i) {
+            c[j * call.c_leading + i] = c[i * call.c_leading + j];
+          }
+        }
+      }
+    }
+  });
+}
+
+/// Computes one triangle, which halves the work and makes the result exactly symmetric.
+void symmetric_product(const Gemm& call, int parts) {
+  const Interval all{0, call.n};
+  if (parts == 1 || call.k >= 4 * call.n) {
+    parts =
+        static_cast<int>(std::min<std::int64_t>(parts, std::max<std::int64_t>(call.k / call.n, 1)));
+    const PartialSums sums(call.dtype, call.n * call.n, parts);
+    parallel_for(parts, [&](std::int64_t part) {
+      const Gemm piece = sums.redirect(part_of(call, all, all, share(call.k, parts, part)), part);
+      serial_syrk(piece);
+      mirror_upper(piece, all, all);
+    });
+    sums.add_to(call);
+    return;
+  }
+  // The tiles of the triangle, with the diagonal ones last because they are half the work.
+  const std::int64_t bands = std::min<std::int64_t>(parts, call.n / 64 + 1);
+  parallel_for(bands * (bands + 1) / 2, [&](std::int64_t task) {
+    std::int64_t distance = bands - 1;
+    for (; task >= bands - distance; --distance) task -= bands - distance;
+    const Interval rows = share(call.n, bands, task);
+    const Interval columns = share(call.n, bands, task + distance);
+    const Gemm tile = part_of(call, rows, columns, {0, call.k});
+    if (distance == 0) {
+      serial_syrk(tile);
+    } else {
+      serial_gemm(tile);
+    }
+    mirror_upper(call, rows, columns);
+  });
+}
+
+/// How many shares of the rows, the columns and the terms make `parts` pieces that are as near to
+/// cubes as can be, since each thread packs the faces of its own piece.
+std::array<int, 3> choose_grid(const Gemm& call, int parts) {
+  // Sharing terms costs a second pass over the result, so they have to be clearly the longest.
+  std::array<std::int64_t, 3> extents = {call.m, call.n, call.k / 8};
+  std::array<int, 3> grid = {1, 1, 1};
+  for (int factor = parts; parts > 1; --factor) {
+    const auto is_prime = [factor] {
+      for (int divisor = 2; divisor * divisor <= factor; ++divisor) {
+        if (factor % divisor == 0) return false;
+      }
+      return true;
+    };
+    for (; parts % factor == 0 && is_prime(); parts /= factor) {
+      const auto axis =
+          static_cast<std::size_t>(std::ranges::max_element(extents) - extents.begin());
+      if (extents[axis] < factor) continue;
+      extents[axis] /= factor;
+      grid[axis] *= factor;
+    }
+  }
+  return grid;
+}
+
+void general_product(const Gemm& call, int parts) {
+  const std::array<int, 3> grid = choose_grid(call, parts);
+  const std::int64_t tiles = std::int64_t{grid[0]} * grid[1];
+  const PartialSums sums(call.dtype, call.m * call.n, grid[2]);
+  parallel_for(tiles * grid[2], [&](std::int64_t task) {
+    const std::int64_t layer = task / tiles;
+    serial_gemm(part_of(sums.redirect(call, layer), share(call.m, grid[0], task % tiles / grid[1]),
+                        share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
+  });
+  sums.add_to(call);
+}
+
+void product_in_parts(const Gemm& call, int parts) {
+  if (call.symmetric && fits_blas(call)) {
+    symmetric_product(call, parts);
+  } else if (parts == 1) {
+    serial_gemm(call);
+  } else {
+    general_product(call, parts);
+  }
+}
+
+class HostBlas final : public Blas {
+ public:
+  void dot(const Dot& call) override {
+    const int parts = parts_for(area(2, call.n) * itemsize(call.dtype), streamed_bytes_per_part);
+    if (parts == 1) return serial_dot(call);
+    const PartialSums sums(call.dtype, 1, parts);
+    parallel_for(parts, [&](std::int64_t part) {
+      Dot piece = part_of(call, share(call.n, parts, part));
+      if (part > 0) piece.result = sums.of_part(part);
+      serial_dot(piece);
+    });
+    sums.add_to(call.result, 1, {0, 1});
+  }
+
+  void gemv(const Gemv& call) override {
+    int parts = parts_for(area(call.m, call.n) * itemsize(call.dtype), streamed_bytes_per_part);
+    if (parts == 1) return serial_gemv(call);
+
+    // Each thread takes whole stored rows if there are enough. Then it reads one stretch of memory,
+    // and the same stretch for `a @ x` as for `x @ a`, which stays in its cache.
+    const bool by_terms = call.a.transposed
+                              ? call.n >= 8 * share_multiple * parts || call.n > call.m
+                              : call.m < 4 * std::int64_t{parts};
+    parts = static_cast<int>(std::min<std::int64_t>(parts, by_terms ? call.n : call.m));
+    if (!by_terms) {
+      parallel_for(parts, [&](std::int64_t part) {
+        serial_gemv(part_of(call, share(call.m, parts, part), {0, call.n}));
+      });
+      return;
+    }
+    const PartialSums sums(call.dtype, call.m, parts);
+    parallel_for(parts, [&](std::int64_t part) {
+      Gemv piece = part_of(call, {0, call.m}, share(call.n, parts, part));
+      if (part > 0) {
+        piece.y = sums.of_part(part);
+        piece.y_increment = 1;
+      }
+      serial_gemv(piece);
+    });
+    sums.add_to(call.y, call.y_increment, {0, call.m});
+  }
+
+  void gemm(const Gemm& call) override {
+    if (call.m == 1 || call.n == 1) return gemv(as_gemv(call));
+    product_in_parts(call, parts_for(work_of(call), 1));
+  }
+
+  void gemm_batched(const Gemm& first, const BlasBatch& batch) override {
+    const auto item = [&](std::int64_t i) {
+      Gemm call = first;
+      call.a.data = advanced(call.a.data, i * batch.a_stride, call.dtype);
+      call.b.data = advanced(call.b.data, i * batch.b_stride, call.dtype);
+      call.c = advanced(call.c, i * batch.c_stride, call.dtype);
+      return call;
+    };
+    // Threads take whole products while these go round evenly, and share each of the rest.
+    const double work = work_of(first);
+    const std::int64_t threads = thread_count();
+    const std::int64_t whole = batch.count - (work >= 2 ? batch.count % threads : 0);
+    const auto tasks = static_cast<std::int64_t>(
+        std::clamp(work * static_cast<double>(whole), 1.0, 8.0 * static_cast<double>(threads)));
+    const std::int64_t parts = std::min(tasks, whole);
+    parallel_for(parts, [&](std::int64_t part) {
+      const Interval items = share(whole, parts, part);
+      for (std::int64_t i = items.begin; i < items.begin + items.count; ++i) {
+        if (first.m == 1 || first.n == 1) {
+          serial_gemv(as_gemv(item(i)));
+        } else {
+          product_in_parts(item(i), 1);
+        }
+      }
+    });
+    for (std::int64_t i = whole; i < batch.count; ++i) gemm(item(i));
+  }
+};
+
+}  // namespace
+
+Blas& host_blas() {
+  static auto* const blas = new HostBlas;  // threads may still multiply while the process exits
+  return *blas;
+}
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,87 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include <fmt/core.h>
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm/Config/llvm-config.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "backend/cpu/allocator.h"
+#include "backend/cpu/blas.h"
+#include "backend/cpu/lapack.h"
+#include "backend/cpu/openblas.h"
+#include "backend/cpu/sorter.h"
+#include "backend/cpu/thread_pool.h"
+
+namespace lazyfire::detail::cpu_backend {
+
+Compiler& llvm_compiler();
+
+namespace {
+
+std::size_t physical_memory() {
+  return static_cast<std::size_t>(std::max(sysconf(_SC_PHYS_PAGES), 0L) * sysconf(_SC_PAGESIZE));
+}
+
+void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
+  constexpr std::size_t least_share = 256 << 10;
+  if (bytes < 2 * least_share) {
+    if (bytes != 0) std::memcpy(to, from, bytes);
+    return;
+  }
+  const std::size_t parts = std::min(bytes / least_share, static_cast<std::size_t>(thread_count()));
+  parallel_for(static_cast<std::int64_t>(parts), [&](std::int64_t task) {
+    const auto part = static_cast<std::size_t>(task);
+    const std::size_t begin = bytes / parts * part;
+    std::memcpy(static_cast<std::byte*>(to) + begin, static_cast<const std::byte*>(from) + begin,
+                part + 1 == parts ? bytes - begin : bytes / parts);
+  });
+}
+
+class HostBackend final : public Backend {
+ public:
+  void* allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
+  void release(void* data, std::size_t bytes) noexcept override { allocator_.release(data, bytes); }
+
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    copy_in_parallel(device, host, bytes);
+  }
+  void download(void* host, const void* device, std::size_t bytes) override {
+    copy_in_parallel(host, device, bytes);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    copy_in_parallel(to, from, bytes);
+  }
+
+  void synchronize() override {}
+
+  Compiler& compiler() override { return llvm_compiler(); }
+  Blas& blas() override { return blas_; }
+  Lapack& lapack() override { return host_lapack(); }
+  Sorter& sorter() override { return host_sorter(); }
+
+  std::string describe() override {
+    const std::unique_ptr<char, void (*)(char*)> processor(LLVMGetHostCPUName(),
+                                                           LLVMDisposeMessage);
+    return fmt::format("processor: {}\nthreads: {}\ncompiler: LLVM {}\nblas: {}\n", processor.get(),
+                       thread_count(), LLVM_VERSION_STRING,
+                       openblas_function<const char*()>("openblas_get_config")());
+  }
+
+ private:
+  CachingAllocator allocator_{physical_memory() / 8};
+  Blas& blas_ = host_blas();
+};
+
+}  // namespace
+
+Backend& host_backend() {
+  static auto* const backend = new HostBackend;  // arrays may be freed while the process exits
+  return *backend;
+}
+
+}  // namespace lazyfire::detail::cpu_backend
