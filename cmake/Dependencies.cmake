@@ -70,8 +70,8 @@ target_include_directories(lazyfire_llvm SYSTEM INTERFACE "${LAZYFIRE_LLVM_INCLU
 target_link_libraries(lazyfire_llvm INTERFACE ${llvm_libraries})
 
 if(LAZYFIRE_PYTHON)
-  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
-  lazyfire_require("${Python_FOUND}" "Python 3.10 or later, with its headers" python3-dev)
+  find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+  lazyfire_require("${Python_FOUND}" "Python 3.11 or later, with its headers" python3-dev)
 elseif(NOT LAZYFIRE_SYSTEM_OPENBLAS)
   find_package(Python QUIET COMPONENTS Interpreter)
 endif()

@@ -1,0 +1,49 @@
+# Each target sets up what it needs: system packages, a virtual environment and the build.
+
+VENV ?= .venv
+BUILD := build/cmake
+PY := $(VENV)/bin/python
+CXX_FILES = $(shell find include src python test bench examples -name '*.h' -o -name '*.cpp')
+
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
+
+.PHONY: demo test lint format bench install clean
+
+demo: install
+	$(PY) bench/compare.py demo
+
+test: install
+	cmake --build $(BUILD)
+	ctest --test-dir $(BUILD) --output-on-failure
+	$(PY) -m pytest -q
+
+lint:
+	@scripts/setup.sh $(VENV) test lint
+	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(PY) -m ruff format --check .
+	$(PY) -m ruff check .
+	$(PY) -m mypy
+	scripts/tidy.sh $(VENV)
+
+format:
+	@scripts/setup.sh $(VENV) test lint
+	clang-format-19 -i $(CXX_FILES)
+	$(PY) -m ruff format .
+
+bench: install
+	cmake --build $(BUILD) --target lazyfire_bench
+	$(BUILD)/bench/lazyfire_bench
+	$(PY) bench/compare.py kernels
+	$(PY) bench/compare.py programs
+	$(PY) bench/sweep.py
+
+# The tests run against the installed package, and share its build directory.
+install:
+	@scripts/setup.sh $(VENV) test
+	@echo "== Building lazyfire and installing it into $(VENV) (minutes, the first time)"
+	@$(PY) -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+		-C build-dir=$(BUILD) -C cmake.define.LAZYFIRE_TESTS=ON \
+		-C cmake.define.LAZYFIRE_BENCHMARKS=ON .
+
+clean:
+	rm -rf build
