@@ -1,0 +1,38 @@
+"""NumPy's interface, computed lazily by fused native kernels.
+
+    >>> import lazyfire as lf
+    >>> x = lf.linspace(0, 1, 5)
+    >>> float(lf.sum(x * x))
+    1.875
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+from lazyfire import _core, _errstate, _files, _inspection, _vocabulary
+from lazyfire._array_api import __array_api_version__ as __array_api_version__
+from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
+from lazyfire._core import *
+from lazyfire._core import __version__ as __version__
+from lazyfire._core import eval as eval
+from lazyfire._errstate import *
+from lazyfire._files import *
+from lazyfire._inspection import *
+from lazyfire._vocabulary import *
+
+if _TYPE_CHECKING:
+    from lazyfire import linalg as linalg
+    from lazyfire import profiler as profiler
+    from lazyfire import random as random
+else:
+    _SUBMODULES = ("linalg", "profiler", "random")
+    _PARTS = (_core, _errstate, _files, _inspection, _vocabulary)
+    __all__ = [*_SUBMODULES, *(name for part in _PARTS for name in part.__all__)]
+
+    def __getattr__(name):
+        if name in _SUBMODULES:
+            return _import_module(f"lazyfire.{name}")
+        raise AttributeError(f"module 'lazyfire' has no attribute {name!r}")
+
+    def __dir__():
+        return {*globals(), *_SUBMODULES}

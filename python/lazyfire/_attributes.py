@@ -1,0 +1,115 @@
+"""The objects behind `Array.flat` and `Array.flags`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy
+
+from lazyfire import _core
+
+if TYPE_CHECKING:
+    from lazyfire._core import Array
+
+
+class FlatIterator:
+    """An array's elements in C order, whatever its strides."""
+
+    def __init__(self, base: Array) -> None:
+        self.base = base
+        self.index = 0
+
+    def _positions(self, key: Any) -> Array:
+        return _core.arange(self.base.size, dtype=numpy.int64, device=self.base.device)[key]
+
+    def __len__(self) -> int:
+        return self.base.size
+
+    def __iter__(self) -> FlatIterator:
+        return self
+
+    def __next__(self) -> Array:
+        if self.index >= self.base.size:
+            raise StopIteration
+        self.index += 1
+        return self[self.index - 1]
+
+    def __getitem__(self, key: Any) -> Array:
+        if self.base.flags.c_contiguous:
+            return self.base.reshape(-1)[key].copy()
+        if isinstance(key, int) and 0 <= key < self.base.size:
+            return self.base[numpy.unravel_index(key, self.base.shape)]
+        return _core.take(self.base, self._positions(key))
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        if self.base.flags.c_contiguous and numpy.isscalar(values):
+            self.base.reshape(-1)[key] = values
+        else:
+            values = _core.asarray(values, self.base.dtype, device=self.base.device)
+            _core.put(self.base, self._positions(key), values)
+
+    def __array__(self, dtype: Any = None, *, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
+        return self.base.ravel().__array__(dtype, copy=copy)
+
+    def copy(self) -> Array:
+        """The elements as a new vector."""
+        return self.base.flatten()
+
+
+class Flags:
+    """How an array lies in memory, by attribute (`c_contiguous`) or by key ("C_CONTIGUOUS", "C")."""
+
+    __slots__ = ("_array",)
+
+    _KEYS: ClassVar[dict[str, str]] = {
+        "C": "C_CONTIGUOUS", "F": "F_CONTIGUOUS", "W": "WRITEABLE", "A": "ALIGNED"}
+
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    @property
+    def c_contiguous(self) -> bool:
+        """Whether the elements follow each other with the last index changing fastest."""
+        return self._array._has_order("C")
+
+    @property
+    def f_contiguous(self) -> bool:
+        """Whether the elements follow each other with the first index changing fastest."""
+        return self._array._has_order("F")
+
+    contiguous = c_contiguous
+    fortran = f_contiguous
+
+    @property
+    def forc(self) -> bool:
+        """Whether the array is contiguous in either order."""
+        return self.c_contiguous or self.f_contiguous
+
+    @property
+    def aligned(self) -> bool:
+        """Always true."""
+        return True
+
+    @property
+    def writeable(self) -> bool:
+        """Whether assignment is allowed. It can be turned off, but not on again."""
+        return self._array._is_writeable()
+
+    @writeable.setter
+    def writeable(self, value: bool) -> None:
+        self._array.setflags(write=value)
+
+    def _attribute(self, key: str) -> str:
+        name = self._KEYS.get(key, key)
+        if not (name.isupper() and isinstance(getattr(Flags, name.lower(), None), property)):
+            raise KeyError(f"unknown flag {key!r}")
+        return name.lower()
+
+    def __getitem__(self, key: str) -> bool:
+        return bool(getattr(self, self._attribute(key)))
+
+    def __setitem__(self, key: str, value: bool) -> None:
+        setattr(self, self._attribute(key), value)
+
+    def __repr__(self) -> str:
+        return "".join(f"  {key} : {self[key]}\n" for key in self._KEYS.values())

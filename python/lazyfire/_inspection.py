@@ -1,0 +1,87 @@
+"""Questions about an array that need none of its values, and printing."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from lazyfire._core import Array, _Scalar, asarray
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+__all__ = [
+    "array2string", "array_repr", "array_str", "finfo", "iinfo", "iscomplexobj", "isrealobj", "isscalar",
+    "ndenumerate", "ndim", "shape", "size",
+]
+
+
+def _stand_in(a: Any) -> Any:
+    """Something with the shape and dtype of `a` that NumPy can inspect without evaluating it."""
+    if isinstance(a, Array):
+        return numpy.broadcast_to(numpy.zeros((), a.dtype), a.shape)
+    if isinstance(a, (list, tuple)):
+        return [_stand_in(item) for item in a]
+    return a
+
+
+def shape(a: Any) -> tuple[int, ...]:
+    """The extent of each axis."""
+    return a.shape if isinstance(a, Array) else numpy.shape(_stand_in(a))
+
+
+def ndim(a: Any) -> int:
+    """The number of axes."""
+    return len(shape(a))
+
+
+def size(a: Any, axis: Any = None) -> int:
+    """The number of elements, in all or along an axis."""
+    return a.size if axis is None and isinstance(a, Array) else numpy.size(_stand_in(a), axis)
+
+
+def isscalar(element: object) -> bool:
+    """Whether this is a single number rather than an array; a 0-d array is an array."""
+    return isinstance(element, _Scalar) or numpy.isscalar(element)
+
+
+def iscomplexobj(x: Any) -> bool:
+    """Whether the type is complex, whatever the values."""
+    return x.dtype.kind == "c" if isinstance(x, Array) else numpy.iscomplexobj(_stand_in(x))
+
+
+def isrealobj(x: Any) -> bool:
+    """Whether the type is not complex."""
+    return not iscomplexobj(x)
+
+
+def finfo(dtype: Any, /) -> numpy.finfo[Any]:
+    """The limits of a floating-point type, or of an array's."""
+    return numpy.finfo(dtype.dtype if isinstance(dtype, Array) else dtype)
+
+
+def iinfo(int_type: Any, /) -> numpy.iinfo[Any]:
+    """The limits of an integer type, or of an array's."""
+    return numpy.iinfo(int_type.dtype if isinstance(int_type, Array) else int_type)
+
+
+def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Array]]:
+    """Pairs of a position and the element there, in C order."""
+    array = asarray(arr)
+    return ((position, array[position]) for position in numpy.ndindex(array.shape))
+
+
+def array2string(a: Any, *args: Any, **kwargs: Any) -> str:
+    """The elements as text; the options are NumPy's."""
+    return numpy.array2string(numpy.asarray(a), *args, **kwargs)
+
+
+def array_repr(arr: Any, *args: Any, **kwargs: Any) -> str:
+    """`repr`, with NumPy's options."""
+    return numpy.array_repr(numpy.asarray(arr), *args, **kwargs)
+
+
+def array_str(a: Any, *args: Any, **kwargs: Any) -> str:
+    """`str`, with NumPy's options."""
+    return numpy.array_str(numpy.asarray(a), *args, **kwargs)

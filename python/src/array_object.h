@@ -1,0 +1,65 @@
+// The Python object that holds an Array.
+#pragma once
+
+#include "cpython.h"
+
+#include "binding.h"
+
+namespace lazyfire::python {
+
+struct ArrayObject {
+  PyObject header;
+  PyObject* weak_references;
+  Array array;
+};
+
+void destroy_array(PyObject* self);
+
+/// The array type and its scalar subclasses are final, and only they have this destructor.
+inline bool is_array(PyObject* object) {
+  return Py_TYPE(object)->tp_dealloc == &destroy_array;
+}
+
+inline Array& unwrap(PyObject* object) {
+  return reinterpret_cast<ArrayObject*>(object)->array;
+}
+
+Object wrap(Array&& array);
+
+/// The `self` of a method.
+struct Self {
+  PyObject* object;
+  Array& array;
+};
+
+template <>
+struct Converter<Self> {
+  static constexpr Annotation annotation{"Array", "Array"};
+  static Self from(Handle object) {
+    if (!is_array(object.get())) object.reject("a lazyfire array");
+    return {object.get(), unwrap(object.get())};
+  }
+};
+
+/// Creates the array types. Their methods come later, because many are the module's functions.
+void define_array_types(Scope module);
+void finish_array_types(Scope module);
+
+// Each of these files supplies its part of the array type.
+void add_operator_slots(std::vector<PyType_Slot>& slots);
+void add_subscript_slots(std::vector<PyType_Slot>& slots);
+void add_attribute_slots(std::vector<PyType_Slot>& slots);
+void add_buffer_slots(std::vector<PyType_Slot>& slots);
+void add_methods(Scope type, Scope module);
+void add_protocol_methods(Scope type);
+void add_dlpack_methods(Scope type);
+
+struct ScalarTypes {
+  PyTypeObject* boolean;  ///< also the base of the other three
+  PyTypeObject* integer;
+  PyTypeObject* real;
+  PyTypeObject* complex;
+};
+ScalarTypes make_scalar_types(PyTypeObject* array_type);
+
+}  // namespace lazyfire::python

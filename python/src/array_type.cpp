@@ -1,0 +1,123 @@
+// The array type: its objects' lifetime, and how its parts are put together.
+#include "array_object.h"
+
+#include <structmember.h>
+
+#include <new>
+
+#include "core/dispatch.h"
+#include "core/internals.h"
+#include "host.h"
+#include "lazyfire/creation.h"
+
+namespace lazyfire::python {
+namespace {
+
+PyTypeObject* array_type = nullptr;
+PyTypeObject* scalar_types[detail::dtype_count] = {};
+
+// An expression makes and drops an object per operation. The GIL guards this list.
+constexpr int spare_capacity = 64;
+void* spare_objects[spare_capacity];
+int spare_count = 0;
+
+/// What NumPy would hold: printing is its work.
+Object printable(const Array& x) {
+  return x.is_scalar() ? to_numpy_scalar(x.item()) : to_numpy(x);
+}
+
+PyObject* array_repr(PyObject* self) {
+  return guarded([&] { return Object::steal(PyObject_Repr(printable(unwrap(self)).get())); });
+}
+
+PyObject* array_str(PyObject* self) {
+  return guarded([&] { return Object::steal(PyObject_Str(printable(unwrap(self)).get())); });
+}
+
+PyObject* new_array(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
+  return guarded([&] {
+    const char* names[] = {"shape", "dtype", nullptr};
+    PyObject* shape = nullptr;
+    PyObject* dtype = Py_None;
+    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O:Array", const_cast<char**>(names),
+                                    &shape, &dtype) == 0) {
+      throw PythonError();
+    }
+    return wrap(empty(Handle(shape).as<Dims>(), Handle(dtype).as<DType>()));
+  });
+}
+
+constexpr const char* array_doc =
+    "An n-dimensional array that behaves like NumPy's, and is computed when it is read.";
+
+}  // namespace
+
+Object wrap(Array&& array) {
+  // A plain number that a function hands back is an ordinary scalar from here on.
+  if (detail::Internals::is_weak(array)) array = Array(detail::Internals::constant(array));
+  void* memory =
+      spare_count > 0 ? spare_objects[--spare_count] : PyObject_Malloc(sizeof(ArrayObject));
+  if (memory == nullptr) throw std::bad_alloc();
+  auto* object = static_cast<ArrayObject*>(memory);
+  PyObject_Init(&object->header,
+                array.is_scalar() ? scalar_types[static_cast<int>(array.dtype())] : array_type);
+  object->weak_references = nullptr;
+  new (&object->array) Array(std::move(array));
+  return Object::steal(&object->header);
+}
+
+void destroy_array(PyObject* self) {
+  auto* object = reinterpret_cast<ArrayObject*>(self);
+  PyTypeObject* type = Py_TYPE(self);
+  if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
+  object->array.~Array();
+  if (spare_count < spare_capacity) {
+    spare_objects[spare_count++] = self;
+  } else {
+    PyObject_Free(self);
+  }
+  Py_DECREF(type);
+}
+
+void define_array_types(Scope module) {
+  static PyMemberDef members[] = {
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(ArrayObject, weak_references), READONLY, nullptr},
+      {}};
+  std::vector<PyType_Slot> slots = {slot(Py_tp_new, &new_array),
+                                    slot(Py_tp_dealloc, &destroy_array),
+                                    slot(Py_tp_repr, &array_repr),
+                                    slot(Py_tp_str, &array_str),
+                                    slot(Py_tp_hash, &PyObject_HashNotImplemented),
+                                    slot(Py_tp_members, members),
+                                    slot(Py_tp_doc, const_cast<char*>(array_doc))};
+  add_operator_slots(slots);
+  add_subscript_slots(slots);
+  add_attribute_slots(slots);
+  add_buffer_slots(slots);
+  array_type = make_type("lazyfire.Array", sizeof(ArrayObject), Py_TPFLAGS_BASETYPE, slots);
+  module.set("Array", as_object(array_type)).alias("ndarray");
+
+  const ScalarTypes types = make_scalar_types(array_type);
+  for (int i = 0; i < detail::dtype_count; ++i) {
+    const auto dtype = static_cast<DType>(i);
+    scalar_types[i] = types.boolean;
+    if (is_integer(dtype)) scalar_types[i] = types.integer;
+    if (is_real_float(dtype)) scalar_types[i] = types.real;
+    if (is_complex(dtype)) scalar_types[i] = types.complex;
+  }
+  module.set("_Scalar", as_object(types.boolean));
+}
+
+void finish_array_types(Scope module) {
+  const Scope type(as_object(array_type));
+  type.def("__format__(self, spec, /) -> str", "Formats as NumPy does.",
+           [](Self self, Handle spec) {
+             return Object::steal(PyObject_Format(printable(self.array).get(), spec.get()));
+           });
+  add_methods(type, module);
+  add_protocol_methods(type);
+  add_dlpack_methods(type);
+  seal(array_type);
+}
+
+}  // namespace lazyfire::python

@@ -1,0 +1,108 @@
+// Our element types as NumPy's, and the functions that ask about them.
+#include "array_object.h"
+
+#include "core/dispatch.h"
+#include "core/fail.h"
+#include "core/settings.h"
+#include "host.h"
+#include "lazyfire/promotion.h"
+
+namespace lazyfire::python {
+namespace {
+
+constexpr int type_numbers[detail::dtype_count] = {
+    NPY_BOOL,   NPY_INT8,   NPY_INT16,   NPY_INT32,   NPY_INT64,   NPY_UINT8,     NPY_UINT16,
+    NPY_UINT32, NPY_UINT64, NPY_FLOAT16, NPY_FLOAT32, NPY_FLOAT64, NPY_COMPLEX64, NPY_COMPLEX128};
+
+PyObject* descriptors[detail::dtype_count] = {};
+
+/// An operand for promotion: arrays and numbers as they are, and a bare dtype as a typed scalar.
+Array promotion_operand(Handle object) {
+  PyObject* pointer = object.get();
+  if (PyArray_Check(pointer)) return Scalar().cast(object.attribute("dtype").as<DType>());
+  if (PyLong_CheckExact(pointer)) return 0;
+  const bool is_value = object.is_array() || PyArray_IsScalar(pointer, Generic) ||
+                        PyLong_Check(pointer) || PyFloat_Check(pointer) || PyComplex_Check(pointer);
+  return is_value ? object.as<Array>() : Array(Scalar().cast(object.as<DType>()));
+}
+
+}  // namespace
+
+void import_numpy() {
+  checked(_import_array());
+  for (int i = 0; i < detail::dtype_count; ++i) {
+    descriptors[i] = reinterpret_cast<PyObject*>(PyArray_DescrFromType(type_numbers[i]));
+  }
+}
+
+PyObject* numpy_dtype(DType dtype) {
+  return descriptors[static_cast<int>(dtype)];
+}
+
+std::optional<DType> match_dtype(Handle numpy_dtype) {
+  int number = reinterpret_cast<PyArray_Descr*>(numpy_dtype.get())->type_num;
+  if (number == NPY_LONGLONG) number = NPY_INT64;
+  if (number == NPY_ULONGLONG) number = NPY_UINT64;
+  for (int i = detail::dtype_count - 1; i >= 0; --i) {
+    if (type_numbers[i] == number) return static_cast<DType>(i);
+  }
+  return std::nullopt;
+}
+
+DType Converter<DType>::from(Handle object) {
+  if (object.is_none()) return detail::settings().default_fp;
+  if (object.is_array()) object.reject("a data type");
+  PyArray_Descr* descriptor = nullptr;
+  if (PyArray_DescrConverter(object.get(), &descriptor) == 0) throw PythonError();
+  const Object owner = Object::steal(reinterpret_cast<PyObject*>(descriptor));
+  const std::optional<DType> dtype = match_dtype(owner);
+  if (!dtype || !PyArray_ISNBO(descriptor->byteorder)) {
+    detail::fail<TypeError>("{} is not supported: arrays hold booleans and numbers in native order",
+                            owner.repr());
+  }
+  return *dtype;
+}
+
+Object Converter<DType>::to(DType value) {
+  return Object(Handle(numpy_dtype(value)));
+}
+
+Object to_number(const Scalar& value) {
+  const DType dtype = value.dtype();
+  if (is_real_float(dtype)) return to_python(value.as<double>());
+  if (is_signed_integer(dtype)) return to_python(value.as<std::int64_t>());
+  if (is_unsigned_integer(dtype)) return to_python(value.as<std::uint64_t>());
+  if (dtype == bool_) return to_python(value.as<bool>());
+  const auto number = value.as<std::complex<double>>();
+  return Object::steal(PyComplex_FromDoubles(number.real(), number.imag()));
+}
+
+Object to_numpy_scalar(const Scalar& value) {
+  std::uint64_t words[] = {value.words()[0], value.words()[1]};
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(numpy_dtype(value.dtype()));
+  return Object::steal(PyArray_Scalar(words, descriptor, nullptr));
+}
+
+LAZYFIRE_BINDINGS(dtypes, m) {
+  m.def("result_type(*arrays_and_dtypes)", "The type to which these promote together.",
+        [](Handle arguments) {
+          std::vector<Array> operands;
+          for (const Object& item : arguments.items()) operands.push_back(promotion_operand(item));
+          if (operands.empty()) throw ValueError("result_type: needs at least one array or dtype");
+          return result_type(operands);
+        });
+  m.def("promote_types(type1, type2, /)", "The smallest type to which both convert safely.",
+        [](DType a, DType b) { return promote_types(a, b); });
+  m.def("can_cast(from_, to, casting='safe')", "Whether the rule allows this conversion.",
+        [](Handle from, DType to, std::string_view casting) {
+          PyObject* object = from.get();
+          if (PyLong_Check(object) || PyFloat_CheckExact(object) || PyComplex_CheckExact(object)) {
+            from.reject("an array or a data type");
+          }
+          return can_cast(promotion_operand(from).dtype(), to, parse_casting(casting));
+        });
+  m.def("_default_dtypes()", "The default floating-point and integer types.",
+        [] { return std::pair(detail::settings().default_fp, detail::settings().default_ip); });
+}
+
+}  // namespace lazyfire::python

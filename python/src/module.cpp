@@ -1,0 +1,27 @@
+// The extension module `lazyfire._core`.
+#include <pybind11/pybind11.h>
+
+#include "array_object.h"
+#include "function.h"
+#include "host.h"
+#include "interpreter.h"
+
+PYBIND11_MODULE(_core, handle) {
+  using namespace lazyfire::python;
+
+  handle.doc() = "The compiled part of lazyfire. Import the package instead.";
+  handle.attr("__all__") = pybind11::list();
+  handle.attr("__version__") = LAZYFIRE_VERSION;
+  try {
+    const Scope module(handle.ptr());
+    import_numpy();
+    install_host_hooks();
+    define_function_type(module);
+    define_array_types(module);
+    run_registrations(module);
+    finish_array_types(module);
+  } catch (...) {
+    raise_current_exception();
+    throw pybind11::error_already_set();
+  }
+}

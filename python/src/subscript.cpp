@@ -1,0 +1,174 @@
+// Indexing, assignment and iteration.
+#include "array_object.h"
+
+#include "core/fail.h"
+#include "host.h"
+#include "lazyfire/creation.h"
+#include "lazyfire/elementwise.h"
+#include "lazyfire/reduction.h"
+#include "subscript.h"
+
+namespace lazyfire::python {
+namespace {
+
+using detail::fail;
+
+[[noreturn]] void reject_index(Handle item) {
+  fail<IndexError>(
+      "only integers, slices, `...`, None and integer or boolean arrays are indices, not a {}",
+      item.type_name());
+}
+
+Index integer_index(PyObject* item) {
+  const Py_ssize_t position = PyNumber_AsSsize_t(item, PyExc_IndexError);
+  if (position == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+  return position;
+}
+
+[[gnu::noinline]] Index uncommon_index(PyObject* item, const Array& target) {
+  if (is_array(item)) {
+    const Array& selector = unwrap(item);
+    if (selector.is_scalar() && is_integer(selector.dtype())) return integer_index(item);
+    return selector;
+  }
+  if (Handle(item).is_bool()) return Handle(item).as<bool>();
+  if (PyArray_Check(item)) {
+    if (!PyArray_ISBOOL(reinterpret_cast<PyArrayObject*>(item)) &&
+        !PyArray_ISINTEGER(reinterpret_cast<PyArrayObject*>(item))) {
+      throw IndexError("arrays used as indices must be of integer or boolean type");
+    }
+    return to_array(item, std::nullopt, target.device());
+  }
+  if (PySequence_Check(item) == 0 && PyIndex_Check(item) != 0) return integer_index(item);
+  if (Handle(item).is_string() || PyFloat_Check(item)) reject_index(item);
+  try {
+    Array selector = to_array(item, std::nullopt, target.device());
+    // An empty list has no type of its own.
+    return selector.size() == 0 ? astype(std::move(selector), int64) : std::move(selector);
+  } catch (const TypeError&) {
+    reject_index(item);
+  } catch (const OverflowError&) {
+    throw IndexError("an index does not fit in 64 bits");
+  }
+}
+
+/// Calls `use` with the items of `key`. The usual short subscripts need no allocation.
+template <class Use>
+auto with_subscript(PyObject* key, const Array& x, const Use& use) {
+  if (!PyTuple_Check(key)) {
+    const Index items[] = {to_index(key, x)};
+    return use(items);
+  }
+  const auto item = [&](Py_ssize_t i) { return to_index(PyTuple_GET_ITEM(key, i), x); };
+  if (PyTuple_GET_SIZE(key) == 2) {
+    const Index items[] = {item(0), item(1)};
+    return use(items);
+  }
+  if (PyTuple_GET_SIZE(key) == 3) {
+    const Index items[] = {item(0), item(1), item(2)};
+    return use(items);
+  }
+  return use(to_subscript(key, x));
+}
+
+PyObject* get_item(PyObject* self, PyObject* key) {
+  return guarded([&] {
+    const Array& x = unwrap(self);
+    return wrap(
+        with_subscript(key, x, [&](std::span<const Index> items) { return getitem(x, items); }));
+  });
+}
+
+Array assigned_value(PyObject* value, const Array& target) {
+  const bool is_direct = is_array(value) || PyLong_CheckExact(value) || PyBool_Check(value) ||
+                         (PyFloat_Check(value) && is_inexact(target.dtype()));
+  if (is_direct) return to_operand(value, &target);
+  // NumPy's own conversion knows which Python values an element cannot take, such as NaN.
+  if (PyFloat_CheckExact(value) || PyComplex_CheckExact(value)) {
+    const Handle scalar_type =
+        as_object(reinterpret_cast<PyArray_Descr*>(numpy_dtype(target.dtype()))->typeobj);
+    return to_operand(call(scalar_type, {value}).get(), &target);
+  }
+  if (PyArray_IsScalar(value, Number)) return to_operand(value, &target);
+  return to_array(value, target.dtype(), target.device());
+}
+
+int set_item(PyObject* self, PyObject* key, PyObject* value) {
+  return guarded_status([&] {
+    const Array& x = unwrap(self);
+    if (x.is_scalar()) throw TypeError("a scalar does not support item assignment");
+    if (value == nullptr) throw ValueError("cannot delete array elements");
+    with_subscript(
+        key, x, [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
+    return 0;
+  });
+}
+
+Py_ssize_t array_length(PyObject* self) {
+  const Array& x = unwrap(self);
+  if (x.ndim() > 0) return x.shape()[0];
+  PyErr_SetString(PyExc_TypeError, "len() of unsized object");
+  return -1;
+}
+
+PyObject* item_at(PyObject* self, Py_ssize_t position) {
+  const Array& x = unwrap(self);
+  // Every iteration ends here, so this error does without a C++ exception.
+  if (x.ndim() > 0 && (position < 0 || position >= x.shape()[0])) {
+    PyErr_SetString(PyExc_IndexError, "index out of range");
+    return nullptr;
+  }
+  return guarded([&] { return wrap(getitem(x, {Index(position)})); });
+}
+
+int set_item_at(PyObject* self, Py_ssize_t position, PyObject* value) {
+  return guarded_status([&] { return set_item(self, to_python(position).get(), value); });
+}
+
+PyObject* iterate_rows(PyObject* self) {
+  if (unwrap(self).ndim() > 0) return PySeqIter_New(self);
+  PyErr_SetString(PyExc_TypeError, "iteration over a 0-d array");
+  return nullptr;
+}
+
+int contains_value(PyObject* self, PyObject* value) {
+  return guarded_status([&] {
+    auto matches = Object::steal(PyObject_RichCompare(self, value, Py_EQ)).as<Array>();
+    const Array found = any(std::move(matches));
+    return static_cast<int>(found.item<bool>());
+  });
+}
+
+}  // namespace
+
+Index to_index(PyObject* item, const Array& target) {
+  if (PyLong_CheckExact(item)) return integer_index(item);
+  if (PySlice_Check(item)) {
+    Slice range;
+    checked(PySlice_Unpack(item, &range.start, &range.stop, &range.step));
+    return range;
+  }
+  if (item == Py_None) return newaxis;
+  if (item == Py_Ellipsis) return ellipsis;
+  return uncommon_index(item, target);
+}
+
+std::vector<Index> to_subscript(Handle key, const Array& target) {
+  if (!key.is_tuple()) return {to_index(key.get(), target)};
+  std::vector<Index> items;
+  items.reserve(static_cast<std::size_t>(PyTuple_GET_SIZE(key.get())));
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(key.get()); ++i) {
+    items.push_back(to_index(PyTuple_GET_ITEM(key.get(), i), target));
+  }
+  return items;
+}
+
+void add_subscript_slots(std::vector<PyType_Slot>& slots) {
+  slots.insert(slots.end(),
+               {slot(Py_mp_subscript, &get_item), slot(Py_mp_ass_subscript, &set_item),
+                slot(Py_mp_length, &array_length), slot(Py_sq_length, &array_length),
+                slot(Py_sq_item, &item_at), slot(Py_sq_ass_item, &set_item_at),
+                slot(Py_sq_contains, &contains_value), slot(Py_tp_iter, &iterate_rows)});
+}
+
+}  // namespace lazyfire::python

@@ -1,0 +1,260 @@
+#include "array_object.h"
+
+#include <structmember.h>
+
+#include <limits>
+
+#include "core/fail.h"
+#include "host.h"
+#include "lazyfire/creation.h"
+#include "lazyfire/ufunc.h"
+#include "subscript.h"
+#include "ufunc_type.h"
+
+namespace lazyfire::python {
+namespace {
+
+struct UfuncObject {
+  PyObject header;
+  vectorcallfunc vectorcall;
+  PyObject* attributes;
+  const Ufunc* ufunc;
+  int plain_count;  // how many arguments make a call that needs no parsing; -1 if none does
+};
+
+PyTypeObject* ufunc_type = nullptr;
+PyObject* general_call = nullptr;
+
+}  // namespace
+
+template <>
+struct Converter<Ufunc> {
+  static constexpr Annotation annotation{"ufunc", "ufunc"};
+  static const Ufunc& from(Handle object) {
+    if (Py_TYPE(object.get()) != ufunc_type) object.reject("a ufunc");
+    return *reinterpret_cast<UfuncObject*>(object.get())->ufunc;
+  }
+};
+
+namespace {
+
+using detail::fail;
+
+/// An integer beyond 64 bits, for the ufuncs that can take one beside an integer array.
+std::optional<double> huge_integer(const Ufunc& ufunc, PyObject* object) {
+  int sign = 0;
+  PyLong_AsLongLongAndOverflow(object, &sign);
+  if (sign == 0) return std::nullopt;
+  PyLong_AsUnsignedLongLong(object);
+  if (PyErr_Occurred() == nullptr) return std::nullopt;
+  PyErr_Clear();
+  const std::string_view name = ufunc.name();
+  if (name == "divide") return Handle(object).as<double>();
+  const bool compares = name.ends_with("equal") || name == "less" || name == "greater";
+  return compares ? std::optional(sign * std::numeric_limits<double>::infinity()) : std::nullopt;
+}
+
+std::optional<Array> where_mask(Handle where) {
+  if (where.get() == Py_True) return std::nullopt;
+  return where.as<Array>();
+}
+
+/// The objects that a call writes to, one for each result; None where it makes a new array.
+class Outputs {
+ public:
+  Outputs(const Ufunc& ufunc, std::vector<Object> positional, Handle keyword)
+      : targets_(std::move(positional)) {
+    const auto count = static_cast<std::size_t>(ufunc.nout());
+    if (!keyword.is_none() && keyword.get() != Py_Ellipsis) {
+      if (!targets_.empty()) fail<TypeError>("{}: out is given twice", ufunc.name());
+      if (!keyword.is_tuple() && count > 1) keyword.reject("a tuple of arrays");
+      targets_ = keyword.is_tuple() ? keyword.items() : std::vector{Object(keyword)};
+      if (targets_.size() != count) {
+        fail<ValueError>("{}: out needs {} entries, not {}", ufunc.name(), count, targets_.size());
+      }
+    }
+    wants_arrays_ = keyword.get() == Py_Ellipsis;
+    targets_.resize(count, none());
+  }
+
+  /// A NumPy array gets a stand-in of ours, which `finish` copies back.
+  void prepare(UfuncOptions& options, std::span<const Array> inputs) const {
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      const Object& target = targets_[i];
+      const Out out(target);
+      if (!out) continue;
+      if (target.is_array()) {
+        options.out.at(i) = unwrap(target.get());
+        continue;
+      }
+      const Device device = (inputs.front().is_scalar() ? inputs.back() : inputs.front()).device();
+      options.out.at(i) = options.where
+                              ? to_array(target, std::nullopt, device)
+                              : empty(target.attribute("shape").as<Dims>(), out.dtype(), device);
+    }
+  }
+
+  Object finish(std::vector<Array> results) {
+    for (std::size_t i = 0; i < targets_.size(); ++i) {
+      if (wants_arrays_) results[i] = asarray(std::move(results[i]));
+      if (!targets_[i].is_array()) targets_[i] = Out(targets_[i])(std::move(results[i])).object;
+    }
+    return targets_.size() == 1 ? targets_[0] : tuple_of(targets_);
+  }
+
+ private:
+  std::vector<Object> targets_;
+  bool wants_arrays_ = false;
+};
+
+Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handle where,
+                         std::string_view casting, Handle order, std::optional<DType> dtype,
+                         bool /*subok: there are no subclasses*/) {
+  std::vector<Object> items = arguments.items();
+  const int count = static_cast<int>(items.size());
+  if (count < ufunc.nin() || count > ufunc.nin() + ufunc.nout()) {
+    fail<TypeError>("{}() takes from {} to {} positional arguments but {} were given", ufunc.name(),
+                    ufunc.nin(), ufunc.nin() + ufunc.nout(), count);
+  }
+  if (parse_order(order, Order::Keep) == Order::Fortran) order.refuse();
+  Outputs outputs(ufunc, {items.begin() + ufunc.nin(), items.end()}, out);
+
+  std::vector<Array> inputs;
+  inputs.reserve(static_cast<std::size_t>(ufunc.nin()));
+  for (int i = 0; i < ufunc.nin(); ++i) {
+    const Object& other = items[ufunc.nin() - 1 - i];
+    inputs.push_back(other.is_array() ? ufunc_operand(ufunc, items[i].get(), other.get())
+                                      : items[i].as<Array>());
+  }
+  UfuncOptions options{
+      .where = where_mask(where), .dtype = dtype, .casting = parse_casting(casting)};
+  outputs.prepare(options, inputs);
+  return outputs.finish(ufunc.call(std::move(inputs), std::move(options)));
+}
+
+PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged_count,
+                     PyObject* names) {
+  return guarded([&] {
+    const UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
+    const Ufunc& ufunc = *object.ufunc;
+    if (names != nullptr || PyVectorcall_NARGS(flagged_count) != object.plain_count) {
+      const Object method = Object::steal(PyMethod_New(general_call, self));
+      return Object::steal(PyObject_Vectorcall(method.get(), given, flagged_count, names));
+    }
+    if (object.plain_count == 1) return wrap(ufunc(to_operand(given[0], nullptr)));
+    return wrap(
+        ufunc(ufunc_operand(ufunc, given[0], given[1]), ufunc_operand(ufunc, given[1], given[0])));
+  });
+}
+
+/// Without a dtype, a fold works in the type of its `out`.
+std::optional<DType> fold_type(std::optional<DType> dtype, const Out& out) {
+  return dtype || !out ? dtype : out.dtype();
+}
+
+void add_ufunc_methods(Scope type) {
+  type.def(
+      "_call(self, /, *args, out=None, where=True, casting='same_kind', order='K', dtype=None, "
+      "subok=True, signature=None)",
+      "The call with any of its options.", &call_with_options);
+  type.def(
+      "reduce(self, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+      "Folds the axes with this function.",
+      [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
+         bool keepdims, std::optional<Array> initial, Handle where) {
+        return out.unsafe(
+            self.reduce(std::move(array), axis,
+                        {fold_type(dtype, out), keepdims, std::move(initial), where_mask(where)}));
+      });
+  type.def(
+      "accumulate(self, array, axis=0, dtype=None, out=None)", "The running fold along an axis.",
+      [](const Ufunc& self, Array array, std::int64_t axis, std::optional<DType> dtype, Out out) {
+        return out.unsafe(self.accumulate(std::move(array), axis, fold_type(dtype, out)));
+      });
+  type.def("reduceat(self, array, indices, axis=0, dtype=None, out=None)",
+           "Folds the stretches of an axis that start at the indices.",
+           [](const Ufunc& self, Array array, Array indices, std::int64_t axis,
+              std::optional<DType> dtype, Out out) {
+             return out.unsafe(
+                 self.reduceat(std::move(array), std::move(indices), axis, fold_type(dtype, out)));
+           });
+  type.def("outer(self, A, B, /, *, out=None, where=True, casting='same_kind', dtype=None)",
+           "Applies the function to every pair of an element of `A` and one of `B`.",
+           [](const Ufunc& self, Array a, Array b, Handle out, Handle where,
+              std::string_view casting, std::optional<DType> dtype) {
+             Outputs outputs(self, {}, out);
+             UfuncOptions options{
+                 .where = where_mask(where), .dtype = dtype, .casting = parse_casting(casting)};
+             outputs.prepare(options, {&a, 1});
+             return outputs.finish(self.outer(std::move(a), std::move(b), std::move(options)));
+           });
+  type.def("at(self, a, indices, b=None, /)",
+           "Updates `a[indices]` in place, once for each time that an element is named.",
+           [](const Ufunc& self, Target a, Handle indices, std::optional<Array> b) {
+             self.at(a.array, to_subscript(indices, a.array), std::move(b));
+           });
+  type.def("__reduce__(self)", "Pickles the ufunc by name.",
+           [](const Ufunc& self) { return self.name(); });
+  type.def("__repr__(self)", "The ufunc's name.",
+           [](const Ufunc& self) { return fmt::format("<ufunc '{}'>", self.name()); });
+}
+
+PyObject* get_ufunc_signature(PyObject* self, void* /*closure*/) {
+  return guarded(
+      [&] { return call(import_from("lazyfire._protocols", "ufunc_signature"), {self}); });
+}
+
+Object make_ufunc(const Ufunc& ufunc) {
+  Object result = Object::steal(PyType_GenericAlloc(ufunc_type, 0));
+  UfuncObject& object = *reinterpret_cast<UfuncObject*>(result.get());
+  const std::optional<Scalar> identity = ufunc.identity();
+  object.vectorcall = &call_ufunc;
+  object.ufunc = &ufunc;
+  object.plain_count = ufunc.nout() == 1 ? ufunc.nin() : -1;
+  object.attributes = dict_of({{"__name__", to_python(ufunc.name())},
+                               {"__qualname__", to_python(ufunc.name())},
+                               {"__doc__", to_python(ufunc.summary())},
+                               {"nin", to_python(ufunc.nin())},
+                               {"nout", to_python(ufunc.nout())},
+                               {"nargs", to_python(ufunc.nin() + ufunc.nout())},
+                               {"signature", none()},
+                               {"identity", identity ? to_number(*identity) : none()}})
+                          .release();
+  return result;
+}
+
+}  // namespace
+
+Array ufunc_operand(const Ufunc& ufunc, PyObject* object, PyObject* other) {
+  const Array* peer = is_array(other) ? &unwrap(other) : nullptr;
+  if (PyLong_CheckExact(object) && (peer == nullptr || !is_inexact(peer->dtype()))) {
+    if (const std::optional<double> value = huge_integer(ufunc, object)) return *value;
+  }
+  return to_operand(object, peer);
+}
+
+LAZYFIRE_BINDINGS(ufunc_type, m) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(UfuncObject, vectorcall), READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(UfuncObject, attributes), READONLY, nullptr},
+      {}};
+  static PyGetSetDef properties[] = {
+      {"__signature__", &get_ufunc_signature, nullptr, nullptr, nullptr}, {}};
+  ufunc_type = make_type("lazyfire.ufunc", sizeof(UfuncObject),
+                         Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                         {slot(Py_tp_call, &PyVectorcall_Call), slot(Py_tp_members, members),
+                          slot(Py_tp_getset, properties)});
+  add_ufunc_methods(Scope(as_object(ufunc_type)));
+  seal(ufunc_type);
+  general_call = Handle(as_object(ufunc_type)).attribute("_call").release();
+  m.set("ufunc", as_object(ufunc_type));
+
+  for (const Ufunc& ufunc : ufuncs()) {
+    const Scope::Definition definition =
+        m.set(std::string(ufunc.name()).c_str(), make_ufunc(ufunc));
+    for (const std::string_view alias : ufunc.aliases())
+      definition.alias(std::string(alias).c_str());
+  }
+}
+
+}  // namespace lazyfire::python
