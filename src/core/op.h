@@ -75,6 +75,7 @@ namespace lazyfire::detail {
 // Exponent (int32) are the results of frexp, and Fraction is modf's. Cube to InverseSqrtCubed are
 // Pow with a known exponent. Philox and PhiloxHigh are the low and the high 64 bits of
 // Philox4x32-10; their uint64 operands are the low and the high word of the counter, and the key.
+// Bounded (uint64) to Sine (float64) turn such random words into numbers, as variates.h says.
 #define LAZYFIRE_COMPOSITE_OPS(ROW)      \
   ROW(Copy, "copy", 1, 0)                \
   ROW(Real, "real", 1, 0)                \
@@ -112,7 +113,11 @@ namespace lazyfire::detail {
   ROW(SqrtCubed, "sqrt3", 1, 18)         \
   ROW(InverseSqrtCubed, "rsqrt3", 1, 22) \
   ROW(Philox, "philox", 3, 80)           \
-  ROW(PhiloxHigh, "philoxhi", 3, 80)
+  ROW(PhiloxHigh, "philoxhi", 3, 10)     \
+  ROW(Bounded, "bounded", 3, 30)         \
+  ROW(Uniform, "uniform", 1, 3)          \
+  ROW(Exponential, "exponential", 1, 30) \
+  ROW(Sine, "sine", 1, 18)
 
 // Everything that is not elementwise. graph.h and ir.h say what each means there.
 #define LAZYFIRE_STRUCTURAL_OPS(ROW) \

@@ -1,21 +1,12 @@
 // Booleans and integers.
 
-#include <array>
-
+#include "core/variates.h"
 #include "jit/expand/rules.h"
 
 namespace lazyfire::detail::ir::expansion {
 namespace {
 
-constexpr std::uint64_t low_word = 0xFFFFFFFF;
-
-// The high half of a 128-bit product, from the 32-bit products that vector units have.
-Value multiply_high(const Value& a, const Value& b) {
-  const Value low = (a & low_word) * (b & low_word);
-  const Value first = (a >> 32) * (b & low_word) + (low >> 32);
-  const Value second = (a & low_word) * (b >> 32) + (first & low_word);
-  return (a >> 32) * (b >> 32) + (first >> 32) + (second >> 32);
-}
+using variates::multiply_high;
 
 // Of two uint64 values, the divisor not zero.
 Value unsigned_quotient(const Value& dividend, const Value& divisor) {
@@ -74,22 +65,6 @@ Value count_bits(const Value& x) {
   return raw_cast(bits, uint8);
 }
 
-// Every 32-bit word stays in a 64-bit lane, where one multiplication gives both halves. The upper
-// half of a lane is junk until it is masked.
-Value philox(bool high, const Value& counter_low, const Value& counter_high, const Value& key) {
-  constexpr int rounds = 10;
-  std::array<Value, 4> words = {counter_low, counter_low >> 32, counter_high, counter_high >> 32};
-  for (std::uint64_t round = 0; round < rounds; ++round) {
-    const Value first = (words[0] & low_word) * 0xD2511F53U;
-    const Value second = (words[2] & low_word) * 0xCD9E8D57U;
-    const Value first_key = key + round * 0x9E3779B9U;
-    const Value second_key = (key >> 32) + round * 0xBB67AE85U;
-    words = {(second >> 32) ^ words[1] ^ first_key, second, (first >> 32) ^ words[3] ^ second_key,
-             first};
-  }
-  return (words[high ? 2 : 0] & low_word) | (words[high ? 3 : 1] << 32);
-}
-
 }  // namespace
 
 Value bool_rule(Op op, const Value& a, const Value& b) {
@@ -145,8 +120,12 @@ Value integer_rule(Op op, const Value& a, const Value& b, const Value& c) {
     case Op::IsNan:
     case Op::IsInf: return a.code->constant(false);
     case Op::IsFinite: return a.code->constant(true);
-    case Op::Philox:
-    case Op::PhiloxHigh: return philox(op == Op::PhiloxHigh, a, b, c);
+    case Op::Philox: return variates::philox(a, b, c)[0];
+    case Op::PhiloxHigh: return variates::philox(a, b, c)[1];
+    case Op::Bounded: return variates::bounded(a, b, c);
+    case Op::Uniform: return variates::uniform(a);
+    case Op::Exponential: return variates::exponential(a);
+    case Op::Sine: return variates::sine(a);
     default: return primitive(op, a, b);
   }
 }

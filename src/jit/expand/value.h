@@ -59,6 +59,14 @@ Value where(const Value& condition, const Value& a, const Value& b);
 Value raw_cast(const Value& x, DType to);
 Value bitcast(const Value& x, DType to);
 
+/// Between uint64 and float64, under the names that variates.h uses.
+inline Value as_real(const Value& bits) {
+  return bitcast(bits, float64);
+}
+inline Value as_bits(const Value& real) {
+  return bitcast(real, uint64);
+}
+
 Value operator+(const Value& a, const Value& b);
 Value operator-(const Value& a, const Value& b);
 Value operator*(const Value& a, const Value& b);
