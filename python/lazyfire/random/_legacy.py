@@ -1,0 +1,111 @@
+"""NumPy's older interface to random numbers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from lazyfire import _core
+from lazyfire._core import random as _native
+from lazyfire.random._distributions import Distributions, seeded_stream
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from lazyfire.random._distributions import Drawn, Size
+
+_ALGORITHM = "Philox4x32-10"
+
+
+class RandomState(Distributions):
+    """The older names and signatures, on the same streams as `Generator`."""
+
+    __module__ = "lazyfire.random"
+
+    def __init__(self, seed: Any = None) -> None:
+        self.seed(seed)
+
+    def __repr__(self) -> str:
+        return f"RandomState(Philox) at 0x{id(self):X}"
+
+    def seed(self, seed: Any = None) -> None:
+        """Restart from a seed, or by default from the system's entropy."""
+        self._stream = seeded_stream(seed)
+
+    def get_state(self) -> tuple[Any, ...]:
+        """What `set_state` needs to come back to this point of the stream."""
+        return (_ALGORITHM, *self.__getstate__())
+
+    def set_state(self, state: tuple[Any, ...]) -> None:
+        """Return to a state that `get_state` gave."""
+        if not isinstance(state, (tuple, list)) or not state or state[0] != _ALGORITHM:
+            raise ValueError("set_state: the state must come from lazyfire's own get_state")
+        self.__setstate__(tuple(state[1:]))
+
+    def random_sample(self, size: Size = None) -> Drawn:
+        """Variates spread evenly over [0, 1)."""
+        return _native._random(self._stream, size, None)
+
+    random = random_sample
+
+    def rand(self, *shape: int) -> Drawn:
+        """As `random_sample`, with each extent as an argument."""
+        return _native._random(self._stream, shape or None, None)
+
+    def standard_normal(self, size: Size = None) -> Drawn:
+        """Normal variates with mean 0 and standard deviation 1."""
+        return _native._standard_normal(self._stream, size, None)
+
+    def randn(self, *shape: int) -> Drawn:
+        """As `standard_normal`, with each extent as an argument."""
+        return _native._standard_normal(self._stream, shape or None, None)
+
+    def standard_exponential(self, size: Size = None) -> Drawn:
+        """Exponential variates with mean 1."""
+        return _native._standard_exponential(self._stream, size, None)
+
+    def standard_gamma(self, shape: ArrayLike, size: Size = None) -> Drawn:
+        """Gamma variates with unit scale."""
+        return _native._standard_gamma(self._stream, shape, size, None)
+
+    def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Drawn:
+        """Variates spread evenly between two bounds, which may come in either order."""
+        return super().uniform(_core.minimum(low, high), _core.maximum(low, high), size)
+
+    def randint(
+        self,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
+        size: Size = None,
+        dtype: DTypeLike | None = None,
+    ) -> Drawn:
+        """Equally likely integers in [low, high), or in [0, low)."""
+        drawn = self._integers(low, high, size, dtype, False)
+        return drawn.item() if dtype is None and size is None and drawn.ndim == 0 else drawn
+
+    def multivariate_normal(
+        self,
+        mean: ArrayLike,
+        cov: ArrayLike,
+        size: Size = None,
+        check_valid: str = "warn",
+        tol: float = 1e-8,
+    ) -> Drawn:
+        """Normal vectors with this mean and covariance, along a new last axis."""
+        return _native._multivariate_normal(self._stream, mean, cov, size, check_valid, tol, "svd")
+
+    def choice(
+        self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike | None = None
+    ) -> Drawn:
+        """A sample of the vector `a`, or of `arange(a)`, with probabilities `p` or equal ones."""
+        a = _core.asarray(a)
+        if a.ndim > 1:
+            raise ValueError(f"choice: a must be one-dimensional, but has shape {a.shape}")
+        return _native._choice(self._stream, a, size, replace, p, 0, True)
+
+    def permutation(self, x: ArrayLike) -> _core.Array:
+        """A copy of `x` with its first axis in random order, or such a copy of `arange(x)`."""
+        return _native._permutation(self._stream, x, 0)
+
+    def shuffle(self, x: Any) -> None:
+        """Reorder an array along its first axis, or a list, in place."""
+        self._shuffle(x, 0)
