@@ -47,7 +47,7 @@ class Scope {
   ~Scope();
 
  private:
-  std::uint32_t outer_;
+  std::uint32_t path_;
 };
 
 /// "default" measures time; "cupti" can also read a GPU's hardware counters. Returns false, logs

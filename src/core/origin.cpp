@@ -4,6 +4,7 @@
 #include <deque>
 #include <unordered_map>
 
+#include "core/fail.h"
 #include "core/fork_safe.h"
 
 namespace lazyfire::detail {
@@ -83,17 +84,23 @@ Origin current_origin() {
 }
 
 ScopePath enter_scope(std::string_view name) {
-  const ScopePath outer = current_scope;
+  if (name.empty()) fail<ValueError>("profiler.scope: the name is empty");
   const Locked<Places> places;
-  if (const ScopePath inner = places->scopes.intern({outer, 0, name}, {}, most_places)) {
-    places->scopes.find(inner)->entered = true;
+  const ScopePath inner = places->scopes.intern({current_scope, 0, name}, {}, most_places);
+  if (auto* scope = places->scopes.find(inner)) {
+    scope->entered = true;
     current_scope = inner;
   }
-  return outer;
+  return inner;
 }
 
-void restore_scope(ScopePath path) noexcept {
-  current_scope = path;
+void leave_scope(ScopePath path) noexcept {
+  const Locked<Places> places;
+  ScopePath around = current_scope;
+  while (const auto* scope = places->scopes.find(around)) {
+    if (around == path) current_scope = scope->scope;
+    around = scope->scope;
+  }
 }
 
 std::vector<std::string> entered_scopes() {

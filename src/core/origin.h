@@ -24,9 +24,12 @@ extern SourceLine (*source_line_hook)();
 /// A scope together with the scopes around it; 0 is none.
 using ScopePath = std::uint32_t;
 
-/// Moves the calling thread into a scope, and returns the path that `restore_scope` needs.
+/// Moves the calling thread into a scope, and returns what `leave_scope` needs.
 ScopePath enter_scope(std::string_view name);
-void restore_scope(ScopePath path) noexcept;
+
+/// Leaves that scope and any inside it. Coroutines can leave scopes out of turn, so it does nothing
+/// if the thread is no longer there.
+void leave_scope(ScopePath path) noexcept;
 
 /// The names of the scopes entered since `forget_entered_scopes`, whether or not they ran anything.
 std::vector<std::string> entered_scopes();

@@ -58,7 +58,8 @@ class Recorder {
 
   Profile read(bool events) {
     while (!unresolved_.empty()) resolve_oldest();
-    Profile profile{{rows_.begin(), rows_.end()}, {}, 0};
+    Profile profile{{rows_.begin(), rows_.end()}, {}, 0, 0};
+    if (recorded_ > 0) profile.span = last_end_ - first_start_;
     if (!events) return profile;
     profile.events.assign(ring_.begin(), ring_.end());
     profile.dropped = static_cast<std::int64_t>(recorded_ - ring_.size());
@@ -127,6 +128,8 @@ class Recorder {
     row.min = std::min(row.min, event.duration);
     row.max = std::max(row.max, event.duration);
     row.bytes += static_cast<double>(event.bytes_read + event.bytes_written);
+    first_start_ = std::min(first_start_, event.start);
+    last_end_ = std::max(last_end_, event.start + event.duration);
   }
 
   void resolve_oldest() {
@@ -144,6 +147,8 @@ class Recorder {
   std::unordered_map<RowKey, std::uint32_t, RowHash> row_numbers_;
   std::deque<Profile::Event> ring_;
   std::size_t recorded_ = 0;
+  std::int64_t first_start_ = INT64_MAX;
+  std::int64_t last_end_ = 0;
   std::deque<Unresolved> unresolved_;
 };
 

@@ -43,6 +43,7 @@ struct Profile {
   std::vector<Row> rows;
   std::vector<Event> events;  ///< by start
   std::int64_t dropped = 0;   ///< earlier events, which now count only in `rows`
+  std::int64_t span = 0;      ///< from the start of the first activity to the end of the last
 };
 
 std::int64_t profile_clock();

@@ -1,0 +1,59 @@
+"""What evaluation would do, without doing it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lazyfire import _core
+
+
+class Step(NamedTuple):
+    """One kernel, library call or copy."""
+
+    kind: str
+    """`"kernel"`, `"library"` or `"copy"`."""
+    name: str
+    """As the profiler shows it."""
+    reason: str
+    """Why the step ends here instead of fusing further."""
+    detail: str
+    """A kernel's loops, or a library call's sizes and strides."""
+    operations: tuple[str, ...]
+    """What was fused, in order."""
+    outputs: tuple[str, ...]
+    """The type and shape of each stored result."""
+    source: str
+    """A kernel's self-contained LLVM IR or CUDA C++; empty for other steps."""
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.name}>"
+
+
+class Explanation:
+    """A plan, which prints readably. `dot` is the pending graph, for Graphviz."""
+
+    def __init__(self, steps: list[Step], dot: str, text: str) -> None:
+        self.steps = steps
+        self.dot = dot
+        self._text = text
+
+    @property
+    def kernels(self) -> list[Step]:
+        """The steps that are generated kernels."""
+        return [step for step in self.steps if step.kind == "kernel"]
+
+    def __repr__(self) -> str:
+        return self._text.rstrip()
+
+
+def explain(*arrays: _core.Array, device: str | None = None) -> Explanation:
+    """Plan the evaluation of these arrays together, without running or compiling anything.
+
+    The plan shows what fuses, why each boundary is there, and which library calls and copies are
+    needed. With `device="cuda"` it is the plan for a GPU, which need not be present.
+    """
+    for array in arrays:
+        if not isinstance(array, _core.Array):
+            raise TypeError(f"explain: expected lazyfire arrays, not {type(array).__name__}")
+    steps, dot, text = _core._explain(arrays, device)
+    return Explanation([Step(*fields) for fields in steps], dot, text)
