@@ -27,6 +27,9 @@ class Axes {
   bool is_all() const { return kind_ == Kind::All; }
   bool is_single() const { return kind_ == Kind::One; }
 
+  /// The axes as they were written; none if `is_all`.
+  const Dims& given() const { return list_; }
+
   /// The axes in the order given, with negative ones wrapped. Throws AxisError for one that is out
   /// of range and ValueError for a repeated one.
   Dims resolve(std::string_view operation, int rank) const;
