@@ -123,7 +123,7 @@ class Indexed : public Array {
   void operator>>=(Array values) &&;
 
  private:
-  Array take_for_update();
+  void update(Array& (*operation)(Array&, Array), Array values);
 
   // Unless the result is a view, and so can be written itself: where it came from.
   std::optional<Array> base_;

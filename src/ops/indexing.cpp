@@ -1,0 +1,239 @@
+// Reading a subscript, and basic indexing.
+#include "lazyfire/indexing.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "lazyfire/elementwise.h"
+#include "ops/offsets.h"
+#include "ops/shaping.h"
+#include "ops/subscript.h"
+
+namespace lazyfire {
+
+using namespace detail;
+
+namespace {
+
+/// How many axes the items index; an ellipsis stands for the rest.
+int axes_indexed(const Array& x, std::span<const Index> indices) {
+  std::int64_t count = 0;
+  int ellipses = 0;
+  for (const Index& index : indices) {
+    if (index.kind() == Index::Kind::Ellipsis) {
+      if (++ellipses > 1) fail<IndexError>("an index can only have a single ellipsis ('...')");
+    } else if (index.kind() == Index::Kind::Array) {
+      const DType type = index.array().dtype();
+      if (is_inexact(type)) {
+        fail<IndexError>("arrays used as indices must be of integer or boolean type, not {}", type);
+      }
+      count += type == bool_ ? index.array().ndim() : 1;
+    } else if (index.kind() != Index::Kind::NewAxis) {
+      ++count;
+    }
+  }
+  if (count > x.ndim()) {
+    fail<IndexError>("too many indices for array: array is {}-dimensional, but {} were indexed",
+                     x.ndim(), count);
+  }
+  return static_cast<int>(count);
+}
+
+bool acts_as_integer(const Array& index) {
+  return index.ndim() == 0 && index.dtype() != bool_;
+}
+
+Selector selector_at(const Layout& layout, int axis, const Array& array, int position) {
+  Selector selector{&array, {}, axis, position};
+  const bool is_mask = array.dtype() == bool_;
+  for (int i = 0; i < (is_mask ? array.ndim() : 1); ++i) {
+    const std::int64_t extent = layout.shape[axis + i];
+    // NumPy lets an empty axis of a mask stand for any length.
+    if (is_mask && array.shape()[i] != extent && array.shape()[i] != 0) {
+      fail<IndexError>(
+          "boolean index did not match indexed array along axis {}; size of axis is {} but size of "
+          "corresponding boolean axis is {}",
+          axis + i, extent, array.shape()[i]);
+    }
+    selector.axes.shape.push_back(extent);
+    selector.axes.strides.push_back(layout.strides[axis + i]);
+  }
+  return selector;
+}
+
+/// Whether no slice, ellipsis or new axis comes between the arrays and the integers.
+bool selectors_are_adjacent(std::span<const Index> indices) {
+  const auto selects = [](const Index& index) {
+    return index.kind() == Index::Kind::Array || index.kind() == Index::Kind::Integer;
+  };
+  const auto first = std::find_if(indices.begin(), indices.end(), selects);
+  return std::none_of(std::find_if_not(first, indices.end(), selects), indices.end(), selects);
+}
+
+Op combining_op(Combine combine, DType dtype) {
+  if (dtype == bool_) {
+    if (combine == Combine::Add || combine == Combine::Maximum) return Op::Or;
+    if (combine == Combine::Multiply || combine == Combine::Minimum) return Op::And;
+  }
+  if (is_inexact(dtype) && combine >= Combine::And) {
+    fail<TypeError>("combine_at: bitwise operations do not apply to {}", dtype);
+  }
+  if (dtype == float16 || (is_complex(dtype) && combine != Combine::Add)) {
+    fail<NotImplementedError>("combine_at: this operation is not supported for {}", dtype);
+  }
+  constexpr Op ops[] = {Op::Add, Op::Multiply, Op::Minimum, Op::Maximum, Op::And, Op::Or, Op::Xor};
+  return ops[static_cast<int>(combine)];
+}
+
+}  // namespace
+
+detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
+  const Layout& layout = Internals::layout(x);
+  const int unnamed = x.ndim() - axes_indexed(x, indices);
+  view.offset = layout.offset;
+  int axis = 0;
+  std::size_t integers = 0;
+  const auto pick = [&](std::int64_t index) {
+    view.offset += checked_position(index, axis, layout.shape[axis]) * layout.strides[axis];
+    ++axis;
+    ++integers;
+  };
+  const auto add_axis = [&](std::int64_t extent, std::int64_t stride) {
+    view.shape.push_back(extent);
+    view.strides.push_back(stride);
+  };
+  const auto keep_until = [&](int end) {
+    for (; axis < end; ++axis) add_axis(layout.shape[axis], layout.strides[axis]);
+  };
+
+  for (const Index& index : indices) {
+    switch (index.kind()) {
+      case Index::Kind::Integer: pick(index.integer()); break;
+      case Index::Kind::Slice: {
+        const Steps steps = resolve(index.slice(), layout.shape[axis]);
+        view.offset += steps.first * layout.strides[axis];
+        add_axis(steps.count, steps.step * layout.strides[axis]);
+        ++axis;
+        break;
+      }
+      case Index::Kind::NewAxis:
+        if (view.rank() <= max_rank) add_axis(1, 0);
+        break;
+      case Index::Kind::Ellipsis: keep_until(axis + unnamed); break;
+      case Index::Kind::Array:
+        if (acts_as_integer(index.array())) {
+          copies = copies || !index.array().is_scalar();
+          pick(index.array().item<std::int64_t>());
+        } else {
+          selectors.push_back(selector_at(layout, axis, index.array(), view.rank()));
+          axis += selectors.back().axes.rank();
+        }
+        break;
+    }
+  }
+  keep_until(x.ndim());
+  if (view.rank() > max_rank) {
+    fail<IndexError>("the result of indexing would have more than {} dimensions", max_rank);
+  }
+  is_element = integers == indices.size() && view.rank() == 0;
+  if (selectors.empty()) return;
+  is_lone_mask = indices.size() == 1 && view.rank() == 0 && indices[0].array().dtype() == bool_;
+  if (selectors_are_adjacent(indices)) position = selectors.front().position;
+}
+
+Array detail::without_leading_ones(Array values, int rank) {
+  if (values.ndim() <= rank) return values;
+  Layout layout = Internals::layout(values);
+  while (layout.rank() > rank && layout.shape[0] == 1) {
+    layout.shape.erase(0);
+    layout.strides.erase(0);
+  }
+  return jit::view(std::move(values), std::move(layout));
+}
+
+Array getitem(const Array& x, std::span<const Index> indices) {
+  Subscript subscript(x, indices);
+  if (!subscript.selectors.empty()) return read_selected(x, subscript);
+  if (subscript.is_element) return x.is_scalar() ? x : jit::element(x, subscript.view.offset);
+  if (subscript.copies) return jit::copy(jit::view(x, std::move(subscript.view)));
+  return jit::view(x, std::move(subscript.view));
+}
+
+void setitem(const Array& x, std::span<const Index> indices, Array values) {
+  require_writeable(x);
+  Subscript subscript(x, indices);
+  values = assignable(std::move(values), x.dtype());
+  if (!subscript.selectors.empty()) {
+    write_selected(x, subscript, std::move(values), Op::Copy);
+    return;
+  }
+  if (subscript.is_element && values.ndim() > 0) {
+    fail<ValueError>("setting an array element with a sequence, of shape {}", values.shape());
+  }
+  const int rank = subscript.view.rank();
+  jit::assign(jit::view(x, std::move(subscript.view)),
+              without_leading_ones(std::move(values), rank));
+}
+
+void combine_at(const Array& x, std::span<const Index> indices, Array values, Combine combine) {
+  require_writeable(x);
+  const Op op = combining_op(combine, x.dtype());
+  Subscript subscript(x, indices);
+  values = assignable(std::move(values), x.dtype());
+  if (!subscript.selectors.empty()) {
+    write_selected(x, subscript, std::move(values), op);
+    return;
+  }
+  const Array target = jit::view(x, std::move(subscript.view));
+  jit::assign(target, jit::elementwise(op, x.dtype(), Array(target), std::move(values)));
+}
+
+Indexed::Indexed(const Array& base, std::span<const Index> indices)
+    : Array(getitem(base, indices)) {
+  if (is_scalar() || Internals::storage(*this) != Internals::storage(base)) {
+    base_ = base;
+    indices_.assign(indices.begin(), indices.end());
+  }
+}
+
+Indexed& Indexed::operator=(Array other) & {
+  Array::operator=(std::move(other));
+  base_.reset();
+  indices_.clear();
+  return *this;
+}
+
+// NOLINTNEXTLINE(misc-unconventional-assign-operator)
+void Indexed::operator=(Array values) && {
+  if (base_) {
+    Array::operator=({});  // or else the write would have to compute what was read
+    setitem(*base_, indices_, std::move(values));
+  } else {
+    setitem(*this, {ellipsis}, std::move(values));
+  }
+}
+
+void Indexed::update(Array& (*operation)(Array&, Array), Array values) {
+  Array current = std::move(static_cast<Array&>(*this));
+  operation(current, std::move(values));
+  if (base_) setitem(*base_, indices_, std::move(current));
+}
+
+#define LAZYFIRE_INDEXED_UPDATE(symbol)                   \
+  void Indexed::operator symbol(Array values)&& {         \
+    update(lazyfire::operator symbol, std::move(values)); \
+  }
+LAZYFIRE_INDEXED_UPDATE(+=)
+LAZYFIRE_INDEXED_UPDATE(-=)
+LAZYFIRE_INDEXED_UPDATE(*=)
+LAZYFIRE_INDEXED_UPDATE(/=)
+LAZYFIRE_INDEXED_UPDATE(%=)
+LAZYFIRE_INDEXED_UPDATE(&=)
+LAZYFIRE_INDEXED_UPDATE(|=)
+LAZYFIRE_INDEXED_UPDATE(^=)
+LAZYFIRE_INDEXED_UPDATE(<<=)
+LAZYFIRE_INDEXED_UPDATE(>>=)
+#undef LAZYFIRE_INDEXED_UPDATE
+
+}  // namespace lazyfire

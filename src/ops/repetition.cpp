@@ -1,0 +1,146 @@
+// Repeating and rotating elements.
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "jit/memory.h"
+#include "lazyfire/creation.h"
+#include "lazyfire/elementwise.h"
+#include "lazyfire/manipulation.h"
+#include "lazyfire/views.h"
+#include "ops/offsets.h"
+#include "ops/shaping.h"
+
+namespace lazyfire {
+
+using namespace detail;
+
+namespace {
+
+/// Copies `x` so that each element along an axis appears `counts[axis]` times: as a run if `runs`
+/// is set, or else once in each copy of the whole axis. It is a broadcast, and so it fuses.
+Array replicated(Array x, const Dims& counts, bool runs) {
+  Dims shape = x.shape();
+  Layout wide{{}, {}, Internals::layout(x).offset};
+  const auto add_axis = [&](std::int64_t extent, std::int64_t stride) {
+    if (extent == 1) return;
+    wide.shape.push_back(extent);
+    wide.strides.push_back(stride);
+  };
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if (counts[axis] < 0) fail<ValueError>("cannot repeat {} times", counts[axis]);
+    if (!runs) add_axis(counts[axis], 0);
+    add_axis(shape[axis], x.strides()[axis]);
+    if (runs) add_axis(counts[axis], 0);
+    shape[axis] = checked_product(shape[axis], counts[axis]);
+  }
+  check_shape(shape, x.dtype());
+  if (shape.product() == 0) return empty(shape, x.dtype(), x.device());
+  return jit::view(jit::copy(jit::view(std::move(x), std::move(wide))), dense_layout(shape));
+}
+
+/// For each of the `total` results of `repeat`, the position that it comes from.
+Array run_sources(Array ends, std::int64_t total) {
+  // A result's source is the number of runs that have ended by then.
+  const Array endings = zeros({total + 1}, int64, ends.device());
+  jit::scatter(getitem(endings, {0, ellipsis}), std::move(ends), Scalar(std::int64_t{1}), Op::Add);
+  return jit::scan(Op::Add, narrowed(endings, 0, {0, total}), 0);
+}
+
+/// Writes `source` to `target`, rolled along `axis` and the later ones, block by block.
+void write_rolled(const Array& target, Array source, const Dims& shifts, int axis) {
+  while (axis < shifts.size() && shifts[axis] == 0) ++axis;
+  if (axis == shifts.size()) {
+    jit::assign(target, std::move(source));
+    return;
+  }
+  const std::int64_t shift = shifts[axis];
+  const std::int64_t rest = source.shape()[axis] - shift;
+  write_rolled(narrowed(target, axis, {0, shift}), narrowed(source, axis, {rest, shift}), shifts,
+               axis + 1);
+  write_rolled(narrowed(target, axis, {shift, rest}), narrowed(std::move(source), axis, {0, rest}),
+               shifts, axis + 1);
+}
+
+}  // namespace
+
+Array tile(Array x, Dims repetitions) {
+  x = with_rank(typed(std::move(x)), repetitions.size());
+  while (repetitions.size() < x.ndim()) repetitions.insert(0, 1);
+  return replicated(std::move(x), repetitions, false);
+}
+
+Array repeat(Array x, Array repeats, std::optional<std::int64_t> axis) {
+  if (is_inexact(repeats.dtype()) && !Internals::is_weak(repeats)) {
+    fail<TypeError>("repeat: the counts must be integers, not {}", repeats.dtype());
+  }
+  if (repeats.ndim() > 1) {
+    fail<ValueError>("repeat: the counts cannot have shape {}", repeats.shape());
+  }
+  const int along = axis_or_flatten("repeat", x, axis);
+  Dims counts = Dims::filled(x.ndim(), 1);
+  if (repeats.size() == 1) {
+    counts[along] = repeats.item<std::int64_t>();
+    return replicated(std::move(x), counts, true);
+  }
+  if (repeats.size() != x.shape()[along]) {
+    fail<ValueError>("repeat: {} counts do not match an axis of length {}", repeats.size(),
+                     x.shape()[along]);
+  }
+  if (repeats.size() == 0) return jit::copy(std::move(x));
+
+  repeats = astype(jit::transfer(std::move(repeats), x.device()), int64, false);
+  const Bounds range = index_range(repeats);
+  if (range.low < 0) fail<ValueError>("cannot repeat {} times", range.low);
+  if (range.low == range.high) return repeat(std::move(x), range.low, along);
+  checked_product(range.high, repeats.size());
+  Array ends = jit::scan(Op::Add, std::move(repeats), 0);
+  const auto total = getitem(ends, {-1}).item<std::int64_t>();
+  // The sources are valid, and clipping them costs less than checking.
+  return take(std::move(x), run_sources(std::move(ends), total), along, IndexMode::Clip);
+}
+
+Array roll(Array x, const Dims& shifts, const Axes& axes) {
+  if (axes.is_all()) {
+    const Dims shape = x.shape();
+    return reshape(roll(flattened(std::move(x)), shifts, 0), shape);
+  }
+  const Dims& given = axes.given();
+  const std::optional<Dims> pairs = broadcast({shifts.size()}, {given.size()});
+  if (!pairs) fail<ValueError>("roll: shifts {} do not match axes {}", shifts, given);
+  Dims totals = Dims::filled(x.ndim(), 0);
+  for (int i = 0; i < pairs->back(); ++i) {
+    const int axis = normalize_axis("roll", given[i % given.size()], x.ndim());
+    const std::int64_t extent = std::max<std::int64_t>(x.shape()[axis], 1);
+    totals[axis] = (totals[axis] + (shifts[i % shifts.size()] % extent) + extent) % extent;
+  }
+
+  const auto moves = [](std::int64_t shift) { return shift != 0; };
+  const auto moving = std::count_if(totals.begin(), totals.end(), moves);
+  if (moving == 0 || x.size() == 0) return jit::copy(typed(std::move(x)));
+  if (moving > 1) {
+    Array result = empty(x.shape(), x.dtype(), x.device());
+    write_rolled(result, std::move(x), totals, 0);
+    return result;
+  }
+  const auto axis =
+      static_cast<int>(std::find_if(totals.begin(), totals.end(), moves) - totals.begin());
+  const std::int64_t rest = x.shape()[axis] - totals[axis];
+  std::vector<Array> pieces;
+  pieces.push_back(narrowed(x, axis, {rest, totals[axis]}));
+  pieces.push_back(narrowed(std::move(x), axis, {0, rest}));
+  return jit::concatenate(std::move(pieces), axis);
+}
+
+Array roll(Array x, std::int64_t shift, const Axes& axes) {
+  return roll(std::move(x), Dims{shift}, axes);
+}
+
+Array resize(Array x, const Dims& shape) {
+  x = typed(std::move(x));
+  check_shape(shape, x.dtype());
+  if (x.size() == 0) return zeros(shape, x.dtype(), x.device());
+  return reshape(cycled(std::move(x), shape.product()), shape, true);
+}
+
+}  // namespace lazyfire
