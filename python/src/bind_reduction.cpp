@@ -1,0 +1,125 @@
+// Sums, extremes, moments and running folds.
+
+#include "binding.h"
+#include "lazyfire/reduction.h"
+
+namespace lazyfire::python {
+namespace {
+
+using OptionalAxis = std::optional<std::int64_t>;
+
+// NumPy's default, True, selects everything.
+std::optional<Array> reduction_mask(Handle where) {
+  if (where.is_bool() && where.as<bool>()) return std::nullopt;
+  return where.as<Array>();
+}
+
+// Without a dtype, the accumulator is wide enough for `out` too.
+std::optional<DType> accumulator_type(const Array& a, std::optional<DType> dtype, const Out& out) {
+  return dtype || !out ? dtype : promote_types(a.dtype(), out.dtype());
+}
+
+template <auto function>
+Result bound_total(Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
+                   std::optional<Array> initial, Handle where) {
+  dtype = accumulator_type(a, dtype, out);
+  return out.unsafe(
+      function(std::move(a), axis, {dtype, keepdims, std::move(initial), reduction_mask(where)}));
+}
+
+template <auto function>
+Result bound_extreme(Array a, const Axes& axis, Out out, bool keepdims,
+                     std::optional<Array> initial, Handle where) {
+  return out.unsafe(function(std::move(a), axis,
+                             {std::nullopt, keepdims, std::move(initial), reduction_mask(where)}));
+}
+
+template <auto function>
+Result bound_truth(Array a, const Axes& axis, Out out, bool keepdims, Handle where) {
+  return bound_extreme<function>(std::move(a), axis, out, keepdims, std::nullopt, where);
+}
+
+template <auto function>
+Result bound_spread(Array a, const Axes& axis, std::optional<DType> dtype, Out out, double ddof,
+                    bool keepdims, Handle where, std::optional<Array> mean,
+                    std::optional<double> correction) {
+  if (correction && ddof != 0) throw ValueError("ddof and correction cannot both be given");
+  return out.unsafe(function(std::move(a), axis, correction.value_or(ddof),
+                             {dtype, keepdims, std::nullopt, reduction_mask(where)},
+                             std::move(mean)));
+}
+
+template <auto function>
+Result bound_position(Array a, OptionalAxis axis, Out out, bool keepdims) {
+  return out(function(std::move(a), axis, keepdims));
+}
+
+template <auto function>
+Result bound_running(Array a, OptionalAxis axis, std::optional<DType> dtype, Out out) {
+  dtype = accumulator_type(a, dtype, out);
+  return out.unsafe(function(std::move(a), axis, dtype));
+}
+
+template <auto function>
+Result bound_cumulative(Array a, OptionalAxis axis, std::optional<DType> dtype, Out out,
+                        bool include_initial) {
+  dtype = accumulator_type(a, dtype, out);
+  return out.unsafe(function(std::move(a), axis, dtype, include_initial));
+}
+
+}  // namespace
+
+LAZYFIRE_BINDINGS(reduction, m) {
+  m.def("sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+        "The sum along the axes.", &bound_total<sum>);
+  m.def("prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+        "The product along the axes.", &bound_total<prod>);
+  m.def("min(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+        "The smallest element along the axes.", &bound_extreme<min>)
+      .alias("amin");
+  m.def("max(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+        "The largest element along the axes.", &bound_extreme<max>)
+      .alias("amax");
+  m.def("any(a, axis=None, out=None, keepdims=False, *, where=True)",
+        "Whether some element along the axes is true.", &bound_truth<any>);
+  m.def("all(a, axis=None, out=None, keepdims=False, *, where=True)",
+        "Whether every element along the axes is true.", &bound_truth<all>);
+  m.def("ptp(a, axis=None, out=None, keepdims=False)", "The largest element less the smallest.",
+        [](Array a, const Axes& axis, Out out, bool keepdims) {
+          return out(ptp(std::move(a), axis, keepdims));
+        });
+  m.def("count_nonzero(a, axis=None, *, keepdims=False)", "How many elements are not zero.",
+        &count_nonzero);
+
+  m.def("mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True)",
+        "The arithmetic mean along the axes.",
+        [](Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
+           Handle where) {
+          return out.unsafe(
+              mean(std::move(a), axis, {dtype, keepdims, std::nullopt, reduction_mask(where)}));
+        });
+  m.def(
+      "var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, mean=None, "
+      "correction=None)",
+      "The variance along the axes.", &bound_spread<var>);
+  m.def(
+      "std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, mean=None, "
+      "correction=None)",
+      "The standard deviation along the axes.", &bound_spread<stddev>);
+
+  m.def("argmin(a, axis=None, out=None, *, keepdims=False)",
+        "The first position of the smallest element.", &bound_position<argmin>);
+  m.def("argmax(a, axis=None, out=None, *, keepdims=False)",
+        "The first position of the largest element.", &bound_position<argmax>);
+
+  m.def("cumsum(a, axis=None, dtype=None, out=None)",
+        "The running sum along an axis, or of the flattened array.", &bound_running<cumsum>);
+  m.def("cumprod(a, axis=None, dtype=None, out=None)",
+        "The running product along an axis, or of the flattened array.", &bound_running<cumprod>);
+  m.def("cumulative_sum(x, /, *, axis=None, dtype=None, out=None, include_initial=False)",
+        "The running sum along an axis.", &bound_cumulative<cumulative_sum>);
+  m.def("cumulative_prod(x, /, *, axis=None, dtype=None, out=None, include_initial=False)",
+        "The running product along an axis.", &bound_cumulative<cumulative_prod>);
+}
+
+}  // namespace lazyfire::python
