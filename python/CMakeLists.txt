@@ -16,33 +16,28 @@ function(lazyfire_python_settings target)
   target_include_directories(${target} PRIVATE src)
   target_include_directories(${target} SYSTEM PRIVATE
     "${LAZYFIRE_PYBIND11_INCLUDE}" "${LAZYFIRE_NUMPY_INCLUDE}")
-  target_precompile_headers(${target} PRIVATE
-    <pybind11/pybind11.h> <pybind11/stl.h> ${LAZYFIRE_COMMON_HEADERS})
+  target_precompile_headers(${target} PRIVATE ${LAZYFIRE_COMMON_HEADERS})
   target_link_libraries(${target} PRIVATE lazyfire lazyfire_internals Python::Module)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS src/bind_*.cpp)
-list(REMOVE_ITEM sources ${bindings} "")
+list(REMOVE_ITEM sources ${bindings})
 set(package "${CMAKE_CURRENT_BINARY_DIR}/lazyfire")
 
-if(sources)
-  Python_add_library(lazyfire_python MODULE WITH_SOABI ${sources})
-  lazyfire_python_settings(lazyfire_python)
-  set_target_properties(lazyfire_python PROPERTIES
-    OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
-endif()
+Python_add_library(lazyfire_python MODULE WITH_SOABI ${sources})
+lazyfire_python_settings(lazyfire_python)
+set_target_properties(lazyfire_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 
 # The function bindings are mostly code that runs once, and are slow to optimise.
-if(sources AND bindings)
-  add_library(lazyfire_bindings STATIC ${bindings})
-  lazyfire_python_settings(lazyfire_bindings)
-  target_compile_options(lazyfire_bindings PRIVATE
-    "$<$<NOT:$<CONFIG:Debug>>:${LAZYFIRE_COLD_OPTIMIZATION}>")
-  add_dependencies(lazyfire_python lazyfire_bindings)
-  target_link_libraries(lazyfire_python PRIVATE
-    -Wl,--whole-archive lazyfire_bindings -Wl,--no-whole-archive)
-endif()
+add_library(lazyfire_bindings STATIC ${bindings})
+lazyfire_python_settings(lazyfire_bindings)
+target_compile_options(lazyfire_bindings PRIVATE
+  "$<$<NOT:$<CONFIG:Debug>>:${LAZYFIRE_COLD_OPTIMIZATION}>")
+add_dependencies(lazyfire_python lazyfire_bindings)
+target_link_libraries(lazyfire_python PRIVATE
+  -Wl,--whole-archive lazyfire_bindings -Wl,--no-whole-archive)
 
 # Links instead of copies, so that an edit to a Python file needs no build.
 file(GLOB old_links "${package}/*")
