@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from lazyfire import _core, _errstate, _files, _inspection, _vocabulary
 from lazyfire._array_api import __array_api_version__ as __array_api_version__
 from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
+from lazyfire._config import init as init
 from lazyfire._core import *
 from lazyfire._core import __version__ as __version__
 from lazyfire._core import eval as eval
 from lazyfire._errstate import *
+from lazyfire._explain import explain as explain
 from lazyfire._files import *
 from lazyfire._inspection import *
 from lazyfire._vocabulary import *
@@ -27,7 +29,7 @@ if _TYPE_CHECKING:
 else:
     _SUBMODULES = ("linalg", "profiler", "random")
     _PARTS = (_core, _errstate, _files, _inspection, _vocabulary)
-    __all__ = [*_SUBMODULES, *(name for part in _PARTS for name in part.__all__)]
+    __all__ = ["explain", "init", *_SUBMODULES, *(name for part in _PARTS for name in part.__all__)]
 
     def __getattr__(name):
         if name in _SUBMODULES:
