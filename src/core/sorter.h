@@ -11,7 +11,7 @@ namespace lazyfire::detail {
 /// Every pointer is to dense device memory, and no size is zero.
 ///
 /// Only signed integers are ever sorted, and only upwards. Generated kernels turn every other type
-/// and order into such keys, with NaN last (see ops/sort_keys.h).
+/// and order into such keys, with NaN last (see ops/sorting/keys.h).
 class Sorter {
  public:
   /// `count` rows of `length` keys, one row after another.

@@ -1,0 +1,92 @@
+#include "ops/along.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/fail.h"
+#include "jit/build.h"
+#include "lazyfire/creation.h"
+#include "lazyfire/elementwise.h"
+#include "lazyfire/views.h"
+
+namespace lazyfire::detail {
+
+Array between(const Array& x, int axis, std::int64_t start, std::int64_t stop) {
+  Layout layout = Internals::layout(x);
+  const std::int64_t length = layout.shape[axis];
+  const auto clamped = [length](std::int64_t bound) {
+    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
+  };
+  layout.shape[axis] = std::max<std::int64_t>(clamped(stop) - clamped(start), 0);
+  if (layout.shape[axis] > 0) layout.offset += clamped(start) * layout.strides[axis];
+  return jit::view(x, std::move(layout));
+}
+
+Array laid_along(Array values, int axis, int rank) {
+  Dims shape = Dims::filled(rank, 1);
+  shape[axis] = values.size();
+  return reshape(std::move(values), std::move(shape));
+}
+
+Array pick(Array x, Array positions) {
+  Layout window = Internals::layout(x);
+  const std::int64_t stride = window.strides.back();
+  if (x.ndim() == 1) {
+    window.shape.pop_back();
+    window.strides.pop_back();
+  } else {
+    window.shape.back() = 1;
+    window.strides.back() = 0;
+  }
+  if (x.size() == 0 || positions.size() == 0) {
+    return jit::uninitialized(broadcast_shapes({window.shape, positions.shape()}), x.dtype(),
+                              x.device());
+  }
+  if (stride != 1) positions = std::move(positions) * stride;
+  return jit::gather(jit::view(std::move(x), std::move(window)), std::move(positions));
+}
+
+Array axes_last(Array x, std::uint64_t axes) {
+  Dims order;
+  Dims shape;
+  std::int64_t folded = 1;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if ((axes >> axis & 1) != 0) continue;
+    order.push_back(axis);
+    shape.push_back(x.shape()[axis]);
+  }
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    if ((axes >> axis & 1) == 0) continue;
+    order.push_back(axis);
+    folded *= x.shape()[axis];
+  }
+  shape.push_back(folded);
+  return reshape(transpose(std::move(x), order), std::move(shape));
+}
+
+Dims kept_shape(Dims shape, std::uint64_t axes) {
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if ((axes >> axis & 1) != 0) shape[axis] = 1;
+  }
+  return shape;
+}
+
+Array scalar_if_0d(Array x) {
+  if (x.ndim() > 0 || x.is_scalar()) return x;
+  const DType dtype = x.dtype();
+  return jit::elementwise(Op::Copy, dtype, std::move(x));
+}
+
+Array beside(std::string_view operation, Array x, const Array& companion) {
+  if (x.ndim() > 0 && x.device() != companion.device()) {
+    fail<ValueError>("{}: the operands are on different devices, {} and {}", operation,
+                     companion.device(), x.device());
+  }
+  return asarray(std::move(x), {}, companion.device());
+}
+
+Array as(Array x, DType dtype) {
+  return astype(std::move(x), dtype, false);
+}
+
+}  // namespace lazyfire::detail
