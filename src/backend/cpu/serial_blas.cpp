@@ -7,6 +7,7 @@
 #include <string>
 
 #include "backend/cpu/openblas.h"
+#include "backend/cpu/small_gemv.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -163,6 +164,7 @@ void serial_dot(const Dot& call, bool accumulate) {
 }
 
 void serial_gemv(const Gemv& call, bool accumulate) {
+  if (!accumulate && try_small_gemv(call)) return;
   if (too_long(call.m, row_stride(call.a)) || too_long(call.m, call.y_increment)) {
     serial_gemv(part_of(call, first_half(call.m), {0, call.n}), accumulate);
     serial_gemv(part_of(call, second_half(call.m), {0, call.n}), accumulate);
