@@ -1,0 +1,74 @@
+"""Timing one library in a process of its own, since idle BLAS threads would slow the other."""
+
+import importlib
+import multiprocessing
+import os
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from types import ModuleType
+from typing import Any
+
+
+def as_tuple(result: Any) -> tuple:
+    return tuple(result) if isinstance(result, (tuple, list)) else (result,)
+
+
+def forced(xp: ModuleType, call: Callable[[], Any]) -> Callable[[], Any]:
+    """`call` followed by the evaluation of its results, which a lazy library would skip."""
+    if not hasattr(xp, "eval"):
+        return call
+    force, array = xp.eval, xp.Array
+
+    def run() -> Any:
+        result = call()
+        if isinstance(result, array):
+            force(result)
+        else:
+            force(*(part for part in as_tuple(result) if isinstance(part, array)))
+        return result
+
+    return run
+
+
+def seconds_per_call(xp: ModuleType, call: Callable[[], Any], budget: float) -> float:
+    """The median over batches of at least 5 ms, after a warm-up."""
+    sync = getattr(xp, "sync", lambda: None)
+
+    def batch(count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            call()
+        sync()
+        return time.perf_counter() - start
+
+    count = 1
+    warm_until = time.perf_counter() + budget / 2
+    while time.perf_counter() < warm_until:
+        count *= 2 if batch(count) < 0.005 else 1
+    samples: list[float] = []
+    deadline = time.perf_counter() + budget
+    while len(samples) < 3 or time.perf_counter() < deadline:
+        samples.append(batch(count) / count)
+    return statistics.median(samples)
+
+
+def _with_library(job: Callable[..., Any], library: str, *arguments: Any) -> Any:
+    return job(importlib.import_module(library), *arguments)
+
+
+def in_new_process(job: Callable[..., Any], library: str, *arguments: Any) -> Any:
+    """Returns `job(the library's module, *arguments)`."""
+    # These would pin OpenBLAS to an older kernel.
+    os.environ.pop("OPENBLAS_CORETYPE", None)
+    os.environ.pop("OPENBLAS_L2_SIZE", None)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_with_library, job, library, *arguments).result()
+
+
+def duration(seconds: float) -> str:
+    for unit, scale in (("s", 1.0), ("ms", 1e-3)):
+        if seconds >= scale:
+            return f"{seconds / scale:.2f} {unit}"
+    return f"{seconds * 1e6:.2f} us"
