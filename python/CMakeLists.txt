@@ -3,10 +3,10 @@
 lazyfire_ask(LAZYFIRE_PYBIND11_INCLUDE "${Python_EXECUTABLE}" -c
   "import pybind11\nassert pybind11.version_info[0] >= 3\nprint(pybind11.get_include())")
 lazyfire_ask(LAZYFIRE_NUMPY_INCLUDE "${Python_EXECUTABLE}" -c
-  "import numpy\nassert int(numpy.__version__[0]) >= 2\nprint(numpy.get_include())")
+  "import numpy\nassert numpy.lib.NumpyVersion(numpy.__version__) >= '2.1.0'\nprint(numpy.get_include())")
 if(NOT LAZYFIRE_PYBIND11_INCLUDE OR NOT LAZYFIRE_NUMPY_INCLUDE)
-  message(FATAL_ERROR "The Python module needs pybind11 3 and NumPy 2:\n"
-    "  ${Python_EXECUTABLE} -m pip install 'pybind11>=3' 'numpy>=2'")
+  message(FATAL_ERROR "The Python module needs pybind11 3 and NumPy 2.1:\n"
+    "  ${Python_EXECUTABLE} -m pip install 'pybind11>=3' 'numpy>=2.1'")
 endif()
 
 function(lazyfire_python_settings target)

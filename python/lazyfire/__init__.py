@@ -1,15 +1,16 @@
 """NumPy's interface, computed lazily by fused native kernels.
 
-    >>> import lazyfire as lf
-    >>> x = lf.linspace(0, 1, 5)
-    >>> float(lf.sum(x * x))
-    1.875
+>>> import lazyfire as lf
+>>> x = lf.linspace(0, 1, 5)
+>>> float(lf.sum(x * x))
+1.875
 """
 
 from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from lazyfire import _core, _errstate, _files, _inspection, _vocabulary
+from lazyfire import _core, _errstate, _files, _index_tricks, _inspection, _vocabulary
 from lazyfire._array_api import __array_api_version__ as __array_api_version__
 from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
 from lazyfire._config import init as init
@@ -19,16 +20,21 @@ from lazyfire._core import eval as eval
 from lazyfire._errstate import *
 from lazyfire._explain import explain as explain
 from lazyfire._files import *
+from lazyfire._index_tricks import *
 from lazyfire._inspection import *
 from lazyfire._vocabulary import *
 
+if _find_spec("threadpoolctl"):
+    _import_module("lazyfire._threadpoolctl")
+
 if _TYPE_CHECKING:
+    from lazyfire import lib as lib
     from lazyfire import linalg as linalg
     from lazyfire import profiler as profiler
     from lazyfire import random as random
 else:
-    _SUBMODULES = ("linalg", "profiler", "random")
-    _PARTS = (_core, _errstate, _files, _inspection, _vocabulary)
+    _SUBMODULES = ("lib", "linalg", "profiler", "random")
+    _PARTS = (_core, _errstate, _files, _index_tricks, _inspection, _vocabulary)
     __all__ = ["explain", "init", *_SUBMODULES, *(name for part in _PARTS for name in part.__all__)]
 
     def __getattr__(name):

@@ -27,7 +27,7 @@ def namespace(api_version: str | None) -> ModuleType:
     return sys.modules["lazyfire"]
 
 
-class __array_namespace_info__:  # noqa: N801
+class __array_namespace_info__:
     """What this library and this machine can do."""
 
     def capabilities(self) -> dict[str, Any]:
@@ -53,9 +53,7 @@ class __array_namespace_info__:  # noqa: N801
             "indexing": numpy.dtype(numpy.int64),
         }
 
-    def dtypes(
-        self, *, device: str | None = None, kind: Any = None
-    ) -> dict[str, numpy.dtype[Any]]:
+    def dtypes(self, *, device: str | None = None, kind: Any = None) -> dict[str, numpy.dtype[Any]]:
         """The standard's types of this kind, by name."""
         self._check(device)
         every = {name: numpy.dtype(name) for name in _STANDARD_DTYPES.split()}

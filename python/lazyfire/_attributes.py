@@ -57,12 +57,16 @@ class FlatIterator:
 
 
 class Flags:
-    """How an array lies in memory, by attribute (`c_contiguous`) or by key ("C_CONTIGUOUS", "C")."""
+    """How an array lies in memory, by attribute (`c_contiguous`) or key ("C_CONTIGUOUS", "C")."""
 
     __slots__ = ("_array",)
 
     _KEYS: ClassVar[dict[str, str]] = {
-        "C": "C_CONTIGUOUS", "F": "F_CONTIGUOUS", "W": "WRITEABLE", "A": "ALIGNED"}
+        "C": "C_CONTIGUOUS",
+        "F": "F_CONTIGUOUS",
+        "W": "WRITEABLE",
+        "A": "ALIGNED",
+    }
 
     def __init__(self, array: Array) -> None:
         self._array = array

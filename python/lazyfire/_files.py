@@ -11,7 +11,14 @@ from lazyfire import _core
 from lazyfire._core import Array, asarray
 
 __all__ = [
-    "frombuffer", "fromfile", "fromiter", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez",
+    "frombuffer",
+    "fromfile",
+    "genfromtxt",
+    "load",
+    "loadtxt",
+    "save",
+    "savetxt",
+    "savez",
     "savez_compressed",
 ]
 
@@ -95,7 +102,7 @@ def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
     _save_archive(numpy.savez_compressed, file, args, kwds)
 
 
-def savetxt(fname: Any, X: Any, *args: Any, **kwargs: Any) -> None:  # noqa: N803
+def savetxt(fname: Any, X: Any, *args: Any, **kwargs: Any) -> None:
     """Writes a vector or a matrix as text; the options are NumPy's."""
     numpy.savetxt(fname, numpy.asarray(X), *args, **kwargs)
 
@@ -137,8 +144,3 @@ def frombuffer(
 ) -> Array:
     """A copy of the elements in a buffer."""
     return asarray(numpy.frombuffer(buffer, _element_type(dtype), count, offset), device=device)
-
-
-def fromiter(iter: Any, dtype: Any, count: int = -1, *, device: str | None = None) -> Array:
-    """A vector of the numbers that an iterable gives."""
-    return asarray(numpy.fromiter(iter, dtype, count), device=device)

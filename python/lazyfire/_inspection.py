@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy
 
-from lazyfire._core import Array, _Scalar, asarray
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
+from lazyfire._core import Array, _Scalar
 
 __all__ = [
-    "array2string", "array_repr", "array_str", "finfo", "iinfo", "iscomplexobj", "isrealobj", "isscalar",
-    "ndenumerate", "ndim", "shape", "size",
+    "array2string",
+    "array_repr",
+    "array_str",
+    "finfo",
+    "iinfo",
+    "iscomplexobj",
+    "isrealobj",
+    "isscalar",
+    "ndim",
+    "shape",
+    "size",
 ]
 
 
@@ -64,12 +70,6 @@ def finfo(dtype: Any, /) -> numpy.finfo[Any]:
 def iinfo(int_type: Any, /) -> numpy.iinfo[Any]:
     """The limits of an integer type, or of an array's."""
     return numpy.iinfo(int_type.dtype if isinstance(int_type, Array) else int_type)
-
-
-def ndenumerate(arr: Any) -> Iterator[tuple[tuple[int, ...], Array]]:
-    """Pairs of a position and the element there, in C order."""
-    array = asarray(arr)
-    return ((position, array[position]) for position in numpy.ndindex(array.shape))
 
 
 def array2string(a: Any, *args: Any, **kwargs: Any) -> str:

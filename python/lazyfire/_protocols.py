@@ -64,7 +64,7 @@ def _is_numeric(dtype: numpy.dtype[Any]) -> bool:
 def _run_on_host(
     function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], written: Any
 ) -> Any:
-    """Calls NumPy on read-only views, and on copies of the `written` arrays, which it writes back."""
+    """Calls NumPy on read-only views, except for the `written` arrays: those are copied back."""
     _core._count_host_fallback()
     ours = [x for x in _leaves((args, *kwargs.values())) if isinstance(x, Array)]
     _core.eval(*ours)
@@ -78,7 +78,9 @@ def _run_on_host(
             return value
         if id(value) in copies:
             return copies[id(value)]
-        return numpy.asarray(value)[()] if isinstance(value, _core._Scalar) else numpy.asarray(value)
+        return (
+            numpy.asarray(value)[()] if isinstance(value, _core._Scalar) else numpy.asarray(value)
+        )
 
     def from_host(value: Any) -> Any:
         if id(value) in originals:
@@ -158,7 +160,10 @@ def _counterpart(function: Callable[..., Any]) -> Any:
 
 
 def array_function(
-    function: Callable[..., Any], types: Iterable[type], args: tuple[Any, ...], kwargs: dict[str, Any]
+    function: Callable[..., Any],
+    types: Iterable[type],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
 ) -> Any:
     """`Array.__array_function__`."""
     if not all(issubclass(kind, (Array, numpy.ndarray)) for kind in types):

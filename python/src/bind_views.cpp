@@ -31,11 +31,6 @@ Object each_at_least(std::vector<Array> arrays) {
   return arrays.size() == 1 ? to_python(std::move(arrays.front())) : to_python(std::move(arrays));
 }
 
-template <Array (*dense)(Array)>
-Array dense_as(Handle a, std::optional<DType> dtype) {
-  return dense(to_array(a, dtype));
-}
-
 Cuts to_cuts(Handle object) {
   if (object.is_integer()) return object.as<std::int64_t>();
   if (object.type_name() == "float") return static_cast<std::int64_t>(object.as<double>());
@@ -96,10 +91,6 @@ LAZYFIRE_BINDINGS(views, m) {
   m.def("atleast_1d(*arys)", "Views with at least one axis.", each_at_least<atleast_1d>);
   m.def("atleast_2d(*arys)", "Views with at least two axes.", each_at_least<atleast_2d>);
   m.def("atleast_3d(*arys)", "Views with at least three axes.", each_at_least<atleast_3d>);
-  m.def("ascontiguousarray(a, dtype=None, *, like=None)",
-        "The array in row-major memory, copied only if it must be.", dense_as<ascontiguousarray>);
-  m.def("asfortranarray(a, dtype=None, *, like=None)",
-        "The array in column-major memory, copied only if it must be.", dense_as<asfortranarray>);
 
   m.def("unstack(x, /, *, axis=0)", "Views of the sub-arrays along an axis.", unstack);
   m.def("split(ary, indices_or_sections, axis=0) -> list[Array]",

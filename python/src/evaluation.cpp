@@ -2,6 +2,7 @@
 #include "array_object.h"
 
 #include "core/backend.h"
+#include "core/settings.h"
 #include "lazyfire/runtime.h"
 
 namespace lazyfire::python {
@@ -70,6 +71,8 @@ LAZYFIRE_BINDINGS(runtime, m) {
   m.def("stats() -> dict[str, Any]", "Running totals of the work done since the process began.",
         &stats_dict);
   m.def("_default_device()", "Where new arrays go.", [] { return default_device(); });
+  m.def("_thread_limit()", "The most threads that one kernel uses.",
+        [] { return detail::settings().cpu_max_num_threads; });
   m.def("_devices()", "Every usable device.", &usable_devices);
 }
 

@@ -1,6 +1,8 @@
 // Arrays from Python's numbers and sequences and from NumPy's arrays.
 #include "array_object.h"
 
+#include <cctype>
+
 #include "core/fail.h"
 #include "core/settings.h"
 #include "function.h"
@@ -11,6 +13,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
+#include "shape_arguments.h"
 
 namespace lazyfire::python {
 namespace {
@@ -131,7 +134,8 @@ Array stack_items(Handle sequence, std::optional<DType> dtype, Device device) {
 
 Array convert_foreign(Handle object, std::optional<DType> dtype, std::optional<Device> device) {
   if (PyArray_Check(object.get()) && match_dtype(dtype_object(as_numpy(object)))) {
-    return asarray(upload_numpy(object, device.value_or(default_device())), dtype);
+    Array x = upload_numpy(object, device.value_or(default_device()));
+    return !dtype || *dtype == x.dtype() ? x : copy_in_order(std::move(x), Order::Keep, dtype);
   }
   Survey survey;
   survey.visit(object.get(), 0);
@@ -222,12 +226,15 @@ Array convert_as_requested(Handle object, const Request& request) {
     if (request.is_met_by(shared)) return shared;
     throw ValueError("copy=False, but this dtype, device or order needs a copy");
   }
-  Array x = to_array(object, request.dtype, request.device);
-  const bool is_alias = object.is_array() && request.is_met_by(unwrap(object.get()));
-  if ((request.copy == true && is_alias) || !has_order(x, request.order)) {
-    return copy_in_order(std::move(x), request.order);
+  if (!object.is_array()) {
+    Array fresh = to_array(object, request.dtype, request.device);
+    if (has_order(fresh, request.order)) return fresh;
+    return copy_in_order(std::move(fresh), request.order);
   }
-  return x;
+  const Array& x = unwrap(object.get());
+  if (request.copy != true && request.is_met_by(x)) return x;
+  return copy_in_order(request.device ? to_device(x, *request.device) : x, request.order,
+                       request.dtype);
 }
 
 Result make_array(Handle object, const Request& request) {
@@ -301,10 +308,11 @@ Object Converter<Array>::to(Array value) {
 Order parse_order(Handle order, Order fallback) {
   if (order.is_none()) return fallback;
   const auto text = order.as<std::string_view>();
-  const std::size_t found =
-      text.size() == 1 ? std::string_view("CFAKcfak").find(text[0]) : text.npos;
-  if (found == text.npos) fail<ValueError>("order must be 'C', 'F', 'A' or 'K', not '{}'", text);
-  return static_cast<Order>(found % 4);
+  for (const char letter : {'C', 'F', 'A', 'K'}) {
+    if (text.size() == 1 && std::toupper(static_cast<unsigned char>(text[0])) == letter)
+      return static_cast<Order>(letter);
+  }
+  fail<ValueError>("order must be 'C', 'F', 'A' or 'K', not '{}'", text);
 }
 
 bool has_order(const Array& x, Order order) {
@@ -312,16 +320,15 @@ bool has_order(const Array& x, Order order) {
   return order != Order::Fortran || detail::is_dense(Internals::layout(transpose(x)));
 }
 
-Array copy_in_order(Array x, Order order) {
-  if (order == Order::C || x.ndim() < 2 || (order != Order::Fortran && has_order(x, Order::C))) {
-    return jit::copy(std::move(x));
-  }
-  if (order == Order::Fortran || has_order(x, Order::Fortran)) {
-    return transpose(jit::copy(transpose(std::move(x))));
-  }
-  if (order == Order::Any) return jit::copy(std::move(x));
-  const Dims axes = detail::memory_order(Internals::layout(x));
-  return transpose(jit::copy(transpose(std::move(x), axes)), inverse_permutation(axes));
+Array copy_in_order(Array x, Order order, std::optional<DType> dtype) {
+  const auto convert = [&](Array source) {
+    if (!dtype || *dtype == source.dtype()) return jit::copy(std::move(source));
+    return asarray(std::move(source), dtype);
+  };
+  if (x.ndim() < 2 || order == Order::C) return convert(std::move(x));
+  const char letter = static_cast<char>(order);
+  const Dims axes = axes_in_order(x, {&letter, 1});
+  return transpose(convert(transpose(std::move(x), axes)), inverse_permutation(axes));
 }
 
 LAZYFIRE_BINDINGS(from_host, m) {

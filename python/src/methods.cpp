@@ -49,24 +49,15 @@ Array transpose_method(Self self, Handle axes) {
   return transpose(self.array, unpack_single(axes).as<Dims>());
 }
 
-Array flatten_method(Self self, Handle order) {
-  if (parse_order(order, Order::C) == Order::C) return flatten(self.array);
-  return flatten(call(import_from("lazyfire._core", "ravel"), {self.object, order}).as<Array>());
-}
-
 Result astype_method(Self self, DType dtype, Handle order_name, std::string_view casting,
                      bool /*subok: there are no subclasses*/, bool copy) {
   const Order order = parse_order(order_name, Order::Keep);
   const Casting rule = parse_casting(casting);
   const Array& x = self.array;
   if (!copy && dtype == x.dtype() && has_order(x, order)) return {Object(Handle(self.object))};
-  const bool stays_in_c_order =
-      order == Order::C || (order != Order::Fortran && has_order(x, Order::C));
-  if (stays_in_c_order || x.ndim() < 2) return {wrap(astype(x, dtype, true, rule))};
-  if (order == Order::Fortran || has_order(x, Order::Fortran)) {
-    return {wrap(transpose(astype(transpose(x), dtype, true, rule)))};
-  }
-  return {wrap(astype(x, dtype, true, rule))};
+  if (x.is_scalar() || !can_cast(x.dtype(), dtype, rule))
+    return {wrap(astype(x, dtype, true, rule))};
+  return {wrap(copy_in_order(x, order, dtype))};
 }
 
 Result copy_method(Self self, Order order) {
@@ -125,7 +116,6 @@ void add_shape_methods(Scope type) {
            &reshape_method);
   type.def("transpose(self, *axes)", "A view with the axes in this order, by default reversed.",
            &transpose_method);
-  type.def("flatten(self, order='C')", "A copy with one axis.", &flatten_method);
   type.def("view(self, dtype=None, type=None)", "The same bytes as another type.", &view_method);
   type.def("compress(self, condition, axis=None, out=None)",
            "The slices along the axis for which the condition holds.",
@@ -212,6 +202,7 @@ void add_methods(Scope type, Scope module) {
     if (PyObject_HasAttrString(module.get(), name) == 0) continue;
     type.set(name, Handle(module.get()).attribute(name));
   }
+  type.set("flatten", Handle(module.get()).attribute("_flatten"));
   add_shape_methods(type);
   add_copying_methods(type);
   add_writing_methods(type);

@@ -26,11 +26,7 @@ Index integer_index(PyObject* item) {
 }
 
 [[gnu::noinline]] Index uncommon_index(PyObject* item, const Array& target) {
-  if (is_array(item)) {
-    const Array& selector = unwrap(item);
-    if (selector.is_scalar() && is_integer(selector.dtype())) return integer_index(item);
-    return selector;
-  }
+  if (is_array(item)) return unwrap(item);
   if (Handle(item).is_bool()) return Handle(item).as<bool>();
   if (PyArray_Check(item)) {
     if (!PyArray_ISBOOL(reinterpret_cast<PyArrayObject*>(item)) &&
