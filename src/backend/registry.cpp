@@ -1,24 +1,50 @@
 // The only file that names the concrete backends.
 
+#include <array>
+#include <atomic>
+#include <limits>
+
 #include "backend/cpu/cpu_backend.h"
+#include "backend/cuda/backend.h"
 #include "core/backend.h"
-#include "core/fail.h"
+#include "core/fork_safe.h"
 
 namespace lazyfire::detail {
+namespace {
+
+constexpr std::size_t most_gpus = std::numeric_limits<decltype(Device::index)>::max() + 1;
+
+/// They are never closed, since arrays may outlive every destructor.
+constinit std::array<std::atomic<Backend*>, most_gpus> open_gpus{};
+
+Backend& open_gpu(Device device) {
+  struct Opening {};
+  const Locked<Opening> one_at_a_time;
+  std::atomic<Backend*>& slot = open_gpus[device.index];
+  if (slot == nullptr) slot = cuda_backend::open(device).release();
+  return *slot;
+}
+
+}  // namespace
 
 Backend& backend(Device device) {
   if (device.is_cpu()) return cpu_backend::host_backend();
-  fail<DeviceError>("device '{}' is not available", device);
+  Backend* const open = open_gpus[device.index].load(std::memory_order_acquire);
+  return open != nullptr ? *open : open_gpu(device);
 }
 
 Compiler& offline_compiler(Device::Kind kind) {
-  return backend(Device{kind}).compiler();
+  return kind == Device::Kind::Cpu ? backend(cpu).compiler() : cuda_backend::offline_compiler();
 }
 
 int device_count(Device::Kind kind) {
-  return kind == Device::Kind::Cpu ? 1 : 0;
+  return kind == Device::Kind::Cpu ? 1 : cuda_backend::device_count();
 }
 
-void synchronize_devices() {}
+void synchronize_devices() {
+  for (const std::atomic<Backend*>& slot : open_gpus) {
+    if (Backend* const open = slot.load(std::memory_order_acquire)) open->synchronize();
+  }
+}
 
 }  // namespace lazyfire::detail

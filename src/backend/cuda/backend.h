@@ -1,0 +1,19 @@
+// The CUDA backend, as the registry sees it.
+#pragma once
+
+#include <memory>
+
+#include "core/backend.h"
+
+namespace lazyfire::detail::cuda_backend {
+
+/// Throws DeviceError, with the cause, if the device is unusable.
+std::unique_ptr<Backend> open(Device device);
+
+/// Plans and prints kernels without a GPU or any CUDA library.
+Compiler& offline_compiler();
+
+/// How many GPUs, from the first on, can run our kernels.
+int device_count();
+
+}  // namespace lazyfire::detail::cuda_backend

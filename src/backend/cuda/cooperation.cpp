@@ -1,0 +1,148 @@
+#include "backend/cuda/cooperation.h"
+
+#include "backend/cuda/expression.h"
+
+namespace lazyfire::detail::cuda_backend {
+namespace {
+
+std::string helper_name(std::string_view kind, Op combine, DType dtype) {
+  return fmt::format("{}_{}_{}", kind, info(combine).name, type_name(dtype));
+}
+
+/// Shuffles move at least 32 bits.
+std::string_view shuffle_type(DType dtype) {
+  return itemsize(dtype) < 4 ? "i32" : type_name(dtype);
+}
+
+void define_team_mask(Source& source) {
+  source.define("team_mask", R"(__device__ u32 $() {
+  return blockDim.x >= 32 ? ~0u : ((1u << blockDim.x) - 1) << (threadIdx.y * blockDim.x % 32);
+})");
+}
+
+/// The statement that does the fold in one instruction, or nothing if there is none.
+std::string native_atomic(Op combine, DType dtype) {
+  if (dtype == float64 && combine == Op::Add) return "atomicAdd(element, x);";
+  if (!is_integer(dtype) || itemsize(dtype) < 4 || combine == Op::Multiply) return {};
+  const bool ordered = combine == Op::Minimum || combine == Op::Maximum;
+  std::string name(info(combine).name.substr(0, 3));
+  name[0] = static_cast<char>(name[0] - 'a' + 'A');
+  return fmt::format("atomic{0}(({1}*)element, ({1})x);", name,
+                     type_name(ordered ? dtype : unsigned_of_size(itemsize(dtype))));
+}
+
+/// Swaps the aligned word that holds the element, until nobody else has changed it in between.
+std::string swap_loop(Source& source, Op combine, DType dtype) {
+  const int size = itemsize(dtype);
+  const DType bits = unsigned_of_size(size);
+  const std::string_view word = size == 8 ? "u64" : "u32";
+  const std::string old_bits = fmt::format("({})(seen >> shift)", type_name(bits));
+  return fmt::format(R"(const u32 shift = {5};
+  {1}* word = ({1}*)((u64)element - shift / 8);
+  for ({1} seen = word[0];;) {{
+    const {0} old = {2};
+    const {0} folded = {3};
+    const {1} wanted = seen ^ ({1})({4} ^ {6}) << shift;
+    if (wanted == seen) return;
+    const {1} found = atomicCAS(word, seen, wanted);
+    if (found == seen) return;
+    seen = found;
+  }})",
+                     type_name(dtype), word, bitcast(dtype, bits, old_bits),
+                     combined(source, combine, dtype, "old", "x"), old_bits,
+                     size < 4 ? "(u64)element % 4 * 8" : "0", bitcast(bits, dtype, "folded"));
+}
+
+}  // namespace
+
+std::string team_barrier(Source& source) {
+  define_team_mask(source);
+  return source.define("team_barrier", R"(__device__ void $() {
+  if (blockDim.x > 32) {
+    __syncthreads();
+  } else {
+    __syncwarp(team_mask());
+  }
+})");
+}
+
+std::string team_fold(Source& source, Op combine, DType dtype) {
+  define_team_mask(source);
+  const std::string warp_fold =
+      source.define(helper_name("warp", combine, dtype),
+                    fmt::format(R"(__device__ {0} $({0} x, u32 width) {{
+  for (u32 distance = width / 2; distance > 0; distance /= 2) {{
+    const {0} other = ({0})__shfl_down_sync(team_mask(), ({1})x, distance, width);
+    x = {2};
+  }}
+  return ({0})__shfl_sync(team_mask(), ({1})x, 0, width);
+}})",
+                                type_name(dtype), shuffle_type(dtype),
+                                combined(source, combine, dtype, "x", "other")));
+  return source.define(helper_name("team", combine, dtype),
+                       fmt::format(R"(__device__ {0} $({0} x) {{
+  __shared__ {0} of_warp[32];
+  if (blockDim.x <= 32) return {1}(x, blockDim.x);
+  x = {1}(x, 32);
+  __syncthreads();
+  if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = x;
+  __syncthreads();
+  return {1}(of_warp[threadIdx.x % (blockDim.x / 32)], blockDim.x / 32);
+}})",
+                                   type_name(dtype), warp_fold));
+}
+
+std::string team_prefix(Source& source, Op combine, DType dtype) {
+  define_team_mask(source);
+  return source.define(
+      helper_name("prefix", combine, dtype),
+      fmt::format(R"(__device__ {0} $({0} x) {{
+  for (u32 distance = 1; distance < blockDim.x; distance *= 2) {{
+    const {0} earlier = ({0})__shfl_up_sync(team_mask(), ({1})x, distance, blockDim.x);
+    if (threadIdx.x >= distance) x = {2};
+  }}
+  x = ({0})__shfl_up_sync(team_mask(), ({1})x, 1, blockDim.x);
+  return threadIdx.x == 0 ? {3} : x;
+}})",
+                  type_name(dtype), shuffle_type(dtype),
+                  combined(source, combine, dtype, "earlier", "x"), identity(combine, dtype)));
+}
+
+std::string team_last(Source& source, DType dtype) {
+  define_team_mask(source);
+  return source.define(fmt::format("last_{}", type_name(dtype)),
+                       fmt::format(R"(__device__ {0} $({0} x) {{
+  return ({0})__shfl_sync(team_mask(), ({1})x, blockDim.x - 1, blockDim.x);
+}})",
+                                   type_name(dtype), shuffle_type(dtype)));
+}
+
+std::string atomic_fold(Source& source, Op combine, DType dtype) {
+  std::string body = native_atomic(combine, dtype);
+  if (body.empty()) body = swap_loop(source, combine, dtype);
+  if (dtype == float32 && combine == Op::Add) {
+    // The instruction flushes subnormals, which cannot show beside an addend above 2^-100.
+    body = "if (fabsf(x) >= 1e-30f) {\n    atomicAdd(element, x);\n    return;\n  }\n  " + body;
+  }
+  return source.define(helper_name("atomic", combine, dtype),
+                       fmt::format("__device__ void $({}* element, {} x) {{\n  {}\n}}",
+                                   memory_type_name(dtype), type_name(dtype), body));
+}
+
+std::string election(Source& source) {
+  return source.define(
+      "elected", R"(__device__ bool $(u64* table, u64 last, u64 address, u64 order, bool voting) {
+  for (u64 entry = address * 0x9e3779b97f4a7c15ull >> 32;; ++entry) {
+    u64* pair = table + 2 * (entry & last);
+    if (voting) {
+      const u64 owner = atomicCAS(pair, (u64)0, address);
+      if (owner != 0 && owner != address) continue;
+      atomicMax(pair + 1, order);
+      return false;
+    }
+    if (pair[0] == address || pair[0] == 0) return pair[1] == order;
+  }
+})");
+}
+
+}  // namespace lazyfire::detail::cuda_backend

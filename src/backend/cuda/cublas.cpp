@@ -1,0 +1,184 @@
+// cuBLAS is column-major, so it sees each of our matrices transposed, and `c = a @ b` is asked for
+// as `c' = b' @ a'`. A new handle has TF32 off, and we leave it so.
+#include "backend/cuda/cublas.h"
+
+#include <array>
+
+#include "core/fail.h"
+
+namespace lazyfire::detail::cuda_backend {
+namespace {
+
+struct BlasRoutines {
+  LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CUDA_MEMBER, , )
+};
+
+struct Cublas {
+  Library library{"libcublas.so.13", install_libraries};
+  LAZYFIRE_CUBLAS_API(LAZYFIRE_CUDA_ENTRY)
+
+  // In the order of DType, from float32.
+  std::array<BlasRoutines, 4> typed = {
+      {{LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, S, dot)},
+       {LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, D, dot)},
+       {LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, C, dotu)},
+       {LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, Z, dotu)}}};
+};
+
+const Cublas& cublas() {
+  static const Cublas* const api = new Cublas;
+  return *api;
+}
+
+const BlasRoutines& blas_routines(DType dtype) {
+  return cublas().typed.at(static_cast<int>(dtype) - static_cast<int>(float32));
+}
+
+// A complex number begins with its real part, so each of these serves two dtypes.
+alignas(16) constexpr std::array<float, 2> single_one = {1, 0};
+alignas(16) constexpr std::array<double, 2> double_one = {1, 0};
+alignas(16) constexpr std::array<double, 2> any_zero = {0, 0};
+
+const void* one_of(DType dtype) {
+  return real_type(dtype) == float32 ? static_cast<const void*>(single_one.data())
+                                     : double_one.data();
+}
+
+Transpose transposition(const BlasMatrix& matrix) {
+  return matrix.transposed ? Transpose::Yes : Transpose::No;
+}
+
+/// How many elements lie between a matrix's first and its last, both included.
+std::int64_t matrix_span(const BlasMatrix& matrix, std::int64_t rows, std::int64_t columns) {
+  return matrix.transposed ? (columns - 1) * matrix.leading + rows
+                           : (rows - 1) * matrix.leading + columns;
+}
+
+std::int64_t vector_span(std::int64_t length, std::int64_t increment) {
+  return (length - 1) * increment + 1;
+}
+
+/// cuBLAS reads a complex number in one access, so one that is aligned only as its parts are (a
+/// view of real numbers from an odd offset) has to move. Any other operand stays where it is.
+class AlignedOperand {
+ public:
+  AlignedOperand(Gpu& gpu, DType dtype, const void* data, std::int64_t span)
+      : gpu_(gpu),
+        original_(const_cast<void*>(data)),
+        bytes_(reinterpret_cast<std::uintptr_t>(data) % itemsize(dtype) == 0
+                   ? 0
+                   : span * itemsize(dtype)),
+        moved_(gpu, bytes_) {
+    if (bytes_ != 0) driver().copy(moved_.data(), data, bytes_, gpu.stream());
+  }
+
+  void* data() const { return bytes_ == 0 ? original_ : moved_.data(); }
+
+  void write_back() const {
+    if (bytes_ != 0) driver().copy(original_, moved_.data(), bytes_, gpu_.stream());
+  }
+
+ private:
+  Gpu& gpu_;
+  void* original_;
+  std::size_t bytes_;
+  Scratch moved_;
+};
+
+}  // namespace
+
+void throw_failure(BlasStatus status, const char* function) {
+  const char* const text = cublas().error_text.unchecked(status);
+  if (status == BlasStatus::AllocationFailed) fail<MemoryError>("{} failed: {}", function, text);
+  fail<DeviceError>("{} failed: {}", function, text);
+}
+
+class CudaBlas::Session {
+ public:
+  explicit Session(CudaBlas& owner, PointerMode scalars = PointerMode::Host)
+      : scope_(owner.gpu_), lock_(owner.mutex_) {
+    const Cublas& api = cublas();
+    if (owner.handle_ == nullptr && api.create.unchecked(&owner.handle_) != BlasStatus::Success) {
+      // The handle's workspace does not come from our pool, which may hold all that is free.
+      owner.handle_ = nullptr;
+      owner.gpu_.trim();
+      BlasHandle handle = nullptr;
+      api.create(&handle);
+      owner.handle_ = handle;
+    }
+    if (!owner.bound_to_stream_) api.set_stream(owner.handle_, owner.gpu_.stream());
+    owner.bound_to_stream_ = true;
+    api.set_pointer_mode(owner.handle_, scalars);
+  }
+
+ private:
+  Gpu::Scope scope_;
+  std::scoped_lock<std::mutex> lock_;
+};
+
+void CudaBlas::dot(const Dot& call) {
+  const Session session(*this, PointerMode::Device);  // a result on the host would be waited for
+  const AlignedOperand x(gpu_, call.dtype, call.x.data, vector_span(call.n, call.x.increment));
+  const AlignedOperand y(gpu_, call.dtype, call.y.data, vector_span(call.n, call.y.increment));
+  const AlignedOperand result(gpu_, call.dtype, call.result, 1);
+  blas_routines(call.dtype)
+      .dot(handle_, call.n, x.data(), call.x.increment, y.data(), call.y.increment, result.data());
+  result.write_back();
+}
+
+void CudaBlas::gemv(const Gemv& call) {
+  const Session session(*this);
+  const AlignedOperand a(gpu_, call.dtype, call.a.data, matrix_span(call.a, call.m, call.n));
+  const AlignedOperand x(gpu_, call.dtype, call.x.data, vector_span(call.n, call.x.increment));
+  const AlignedOperand y(gpu_, call.dtype, call.y, vector_span(call.m, call.y_increment));
+  const bool column_major = call.a.transposed;
+  blas_routines(call.dtype)
+      .gemv(handle_, column_major ? Transpose::No : Transpose::Yes, column_major ? call.m : call.n,
+            column_major ? call.n : call.m, one_of(call.dtype), a.data(), call.a.leading, x.data(),
+            call.x.increment, any_zero.data(), y.data(), call.y_increment);
+  y.write_back();
+}
+
+void CudaBlas::gemm(const Gemm& call) {
+  gemm_batched(call, {});
+}
+
+void CudaBlas::gemm_batched(const Gemm& first, const BlasBatch& batch) {
+  const Session session(*this);
+  const std::int64_t others = batch.count - 1;
+  const AlignedOperand a(gpu_, first.dtype, first.a.data,
+                         matrix_span(first.a, first.m, first.k) + others * batch.a_stride);
+  const AlignedOperand b(gpu_, first.dtype, first.b.data,
+                         matrix_span(first.b, first.k, first.n) + others * batch.b_stride);
+  const AlignedOperand c(gpu_, first.dtype, first.c,
+                         (first.m - 1) * first.c_leading + first.n + others * batch.c_stride);
+  const BlasRoutines& routines = blas_routines(first.dtype);
+  if (batch.count == 1) {
+    routines.gemm(handle_, transposition(first.b), transposition(first.a), first.n, first.m,
+                  first.k, one_of(first.dtype), b.data(), first.b.leading, a.data(),
+                  first.a.leading, any_zero.data(), c.data(), first.c_leading);
+  } else {
+    routines.gemm_batched(handle_, transposition(first.b), transposition(first.a), first.n, first.m,
+                          first.k, one_of(first.dtype), b.data(), first.b.leading, batch.b_stride,
+                          a.data(), first.a.leading, batch.a_stride, any_zero.data(), c.data(),
+                          first.c_leading, batch.c_stride, batch.count);
+  }
+  c.write_back();
+}
+
+void CudaBlas::lu_batched(DType dtype, int n, void* const* matrices, int* pivots, int* info,
+                          int count) {
+  const Session session(*this);
+  blas_routines(dtype).lu_batched(handle_, n, matrices, n, pivots, info, count);
+}
+
+void CudaBlas::lu_solve_batched(DType dtype, int n, int right_sides, const void* const* factors,
+                                const int* pivots, void* const* solutions, int count) {
+  const Session session(*this);
+  int bad_argument = 0;
+  blas_routines(dtype).lu_solve_batched(handle_, Transpose::No, n, right_sides, factors, n, pivots,
+                                        solutions, n, &bad_argument, count);
+  if (bad_argument != 0) fail<DeviceError>("getrsBatched refused argument {}", -bad_argument);
+}
+
+}  // namespace lazyfire::detail::cuda_backend
