@@ -92,7 +92,7 @@ class _Joiner:
     @staticmethod
     def _convert(item: Any) -> Any:
         if isinstance(item, str):
-            raise ValueError(f"the directive {item!r} must be the first entry")  # noqa: TRY004
+            raise ValueError(f"the directive {item!r} must be the first entry")
         if not isinstance(item, slice):
             return item if isinstance(item, (int, float, complex)) else _core.asarray(item)
         start, step = _start_and_step(item)
@@ -161,7 +161,7 @@ def fromfunction(
     return function(*_core.meshgrid(*vectors, indexing="ij"), **kwargs)
 
 
-def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Array:  # noqa: A002
+def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Array:
     """A vector of the first `count` items, by default of all."""
     items = list(iter if count < 0 else itertools.islice(iter, count))
     if len(items) < count:

@@ -15,7 +15,7 @@ def sliding_window_view(
     window_shape: int | Sequence[int],
     axis: int | Sequence[int] | None = None,
     *,
-    subok: bool = False,  # noqa: ARG001 (there are no subclasses, so both values are honoured)
+    subok: bool = False,  # there are no subclasses, so both values are honoured
     writeable: bool = False,
 ) -> _core.Array:
     """A read-only view of every position of a window, whose own axes come last."""
