@@ -2,6 +2,7 @@
 
 #include "binding.h"
 #include "lazyfire/reduction.h"
+#include "lazyfire/statistics.h"
 
 namespace lazyfire::python {
 namespace {
@@ -37,6 +38,13 @@ Result bound_extreme(Array a, const Axes& axis, Out out, bool keepdims,
 template <auto function>
 Result bound_truth(Array a, const Axes& axis, Out out, bool keepdims, Handle where) {
   return bound_extreme<function>(std::move(a), axis, out, keepdims, std::nullopt, where);
+}
+
+template <auto function>
+Result bound_mean(Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
+                  Handle where) {
+  return out.unsafe(
+      function(std::move(a), axis, {dtype, keepdims, std::nullopt, reduction_mask(where)}));
 }
 
 template <auto function>
@@ -92,12 +100,7 @@ LAZYFIRE_BINDINGS(reduction, m) {
         &count_nonzero);
 
   m.def("mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True)",
-        "The arithmetic mean along the axes.",
-        [](Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
-           Handle where) {
-          return out.unsafe(
-              mean(std::move(a), axis, {dtype, keepdims, std::nullopt, reduction_mask(where)}));
-        });
+        "The arithmetic mean along the axes.", &bound_mean<mean>);
   m.def(
       "var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, mean=None, "
       "correction=None)",
@@ -120,6 +123,35 @@ LAZYFIRE_BINDINGS(reduction, m) {
         "The running sum along an axis.", &bound_cumulative<cumulative_sum>);
   m.def("cumulative_prod(x, /, *, axis=None, dtype=None, out=None, include_initial=False)",
         "The running product along an axis.", &bound_cumulative<cumulative_prod>);
+}
+
+LAZYFIRE_BINDINGS(nan_reduction, m) {
+  m.def("nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+        "The sum, skipping NaN.", &bound_total<nansum>);
+  m.def("nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+        "The product, skipping NaN.", &bound_total<nanprod>);
+  m.def("nanmin(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+        "The smallest element, skipping NaN.", &bound_extreme<nanmin>);
+  m.def("nanmax(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+        "The largest element, skipping NaN.", &bound_extreme<nanmax>);
+  m.def("nanmean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True)",
+        "The arithmetic mean, skipping NaN.", &bound_mean<nanmean>);
+  m.def(
+      "nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, "
+      "mean=None, correction=None)",
+      "The variance, skipping NaN.", &bound_spread<nanvar>);
+  m.def(
+      "nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, "
+      "mean=None, correction=None)",
+      "The standard deviation, skipping NaN.", &bound_spread<nanstd>);
+  m.def("nanargmin(a, axis=None, out=None, *, keepdims=False)",
+        "The first position of the smallest element, skipping NaN.", &bound_position<nanargmin>);
+  m.def("nanargmax(a, axis=None, out=None, *, keepdims=False)",
+        "The first position of the largest element, skipping NaN.", &bound_position<nanargmax>);
+  m.def("nancumsum(a, axis=None, dtype=None, out=None)", "The running sum, skipping NaN.",
+        &bound_running<nancumsum>);
+  m.def("nancumprod(a, axis=None, dtype=None, out=None)", "The running product, skipping NaN.",
+        &bound_running<nancumprod>);
 }
 
 }  // namespace lazyfire::python

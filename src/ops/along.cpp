@@ -1,6 +1,5 @@
 #include "ops/along.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
@@ -8,18 +7,13 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
+#include "ops/offsets.h"
+#include "ops/shaping.h"
 
 namespace lazyfire::detail {
 
 Array between(const Array& x, int axis, std::int64_t start, std::int64_t stop) {
-  Layout layout = Internals::layout(x);
-  const std::int64_t length = layout.shape[axis];
-  const auto clamped = [length](std::int64_t bound) {
-    return std::clamp<std::int64_t>(bound < 0 ? bound + length : bound, 0, length);
-  };
-  layout.shape[axis] = std::max<std::int64_t>(clamped(stop) - clamped(start), 0);
-  if (layout.shape[axis] > 0) layout.offset += clamped(start) * layout.strides[axis];
-  return jit::view(x, std::move(layout));
+  return narrowed(x, axis, resolve({start, stop}, x.shape()[axis]));
 }
 
 Array laid_along(Array values, int axis, int rank) {
@@ -42,8 +36,8 @@ Array pick(Array x, Array positions) {
     return jit::uninitialized(broadcast_shapes({window.shape, positions.shape()}), x.dtype(),
                               x.device());
   }
-  if (stride != 1) positions = std::move(positions) * stride;
-  return jit::gather(jit::view(std::move(x), std::move(window)), std::move(positions));
+  return jit::gather(jit::view(std::move(x), std::move(window)),
+                     scaled(std::move(positions), stride));
 }
 
 Array axes_last(Array x, std::uint64_t axes) {

@@ -60,7 +60,7 @@ Array search_complex(Array x, const Array& values, Side side) {
 
 /// One number in the type of the vector, if that holds it exactly, so that the vector need not be
 /// converted.
-Array narrowed(Array value, DType dtype) {
+Array in_type_if_exact(Array value, DType dtype) {
   if (value.ndim() > 0 || value.dtype() == dtype || is_complex(value.dtype())) return value;
   const std::optional<Scalar> number = jit::peek(value);
   if (!number) return value;
@@ -133,7 +133,7 @@ Array contains(Array candidates, Array elements) {
 Array searchsorted(Array x, Array values, Side side, std::optional<Array> sorter) {
   if (x.ndim() != 1) fail<ValueError>("searchsorted: expected a vector, got shape {}", x.shape());
   if (sorter) x = apply_sorter(std::move(x), std::move(*sorter));
-  values = narrowed(std::move(values), x.dtype());
+  values = in_type_if_exact(std::move(values), x.dtype());
   values = detail::beside("searchsorted", std::move(values), x);
   if (x.size() == 0 || values.size() == 0) {
     return detail::scalar_if_0d(zeros(values.shape(), int64, x.device()));

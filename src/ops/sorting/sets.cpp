@@ -10,16 +10,14 @@
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"
+#include "ops/shaping.h"
 
 namespace lazyfire {
 namespace {
 
 using detail::between;
+using detail::flattened;
 using detail::pick;
-
-Array as_vector(Array x) {
-  return reshape(std::move(x), {-1});
-}
 
 Array flags(std::int64_t count, bool value, Device device) {
   return detail::jit::fill({count}, value, device);
@@ -92,7 +90,7 @@ UniqueResult distinct_slices(Array x, int axis, const UniqueOptions& options) {
 }
 
 Array distinct_vector(Array x, bool assume_unique) {
-  return assume_unique ? as_vector(std::move(x)) : unique(std::move(x));
+  return assume_unique ? flattened(std::move(x)) : unique(std::move(x));
 }
 
 /// The positions in `sorted` of the first of two equal neighbours.
@@ -120,7 +118,7 @@ UniqueResult unique(Array x, const UniqueOptions& options) {
     if (x.ndim() > 1) return distinct_slices(std::move(x), axis, options);
   }
   Dims shape = x.shape();
-  UniqueResult result = distinct_items(as_vector(std::move(x)), options);
+  UniqueResult result = distinct_items(flattened(std::move(x)), options);
   if (options.return_inverse) {
     result.inverse_indices = reshape(std::move(result.inverse_indices), std::move(shape));
   }
@@ -146,7 +144,7 @@ UniqueResult unique_all(Array x) {
 }
 
 Array union1d(Array a, Array b) {
-  return unique(concatenate({as_vector(std::move(a)), as_vector(std::move(b))}));
+  return unique(concatenate({flattened(std::move(a)), flattened(std::move(b))}));
 }
 
 Array intersect1d(Array a, Array b, bool assume_unique) {
@@ -159,7 +157,7 @@ Intersection intersect1d_indices(Array a, Array b, bool assume_unique) {
     if (!assume_unique) return unique(std::move(x), {.return_index = true});
     UniqueResult result;
     result.indices = detail::jit::iota({x.size()}, int64, x.device());
-    result.values = as_vector(std::move(x));
+    result.values = flattened(std::move(x));
     return result;
   };
   const UniqueResult first = with_indices(std::move(a));

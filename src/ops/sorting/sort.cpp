@@ -4,10 +4,10 @@
 
 #include "core/fail.h"
 #include "jit/build.h"
-#include "lazyfire/creation.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"
+#include "ops/shaping.h"
 #include "ops/sorting/keys.h"
 #include "ops/sorting/rows.h"
 
@@ -18,11 +18,7 @@ using detail::fail;
 
 /// Moves the chosen axis of `x` to the end, and says where it was.
 int move_axis_last(std::string_view operation, Array& x, std::optional<std::int64_t> axis) {
-  if (!axis) {
-    x = reshape(std::move(x), {-1});
-    return 0;
-  }
-  const int position = detail::normalize_axis(operation, *axis, x.ndim());
+  const int position = detail::axis_or_flatten(operation, x, axis);
   if (position != x.ndim() - 1) x = swapaxes(std::move(x), position, -1);
   return position;
 }
@@ -30,11 +26,6 @@ int move_axis_last(std::string_view operation, Array& x, std::optional<std::int6
 Array move_axis_back(Array rows, int position) {
   if (position == rows.ndim() - 1) return rows;
   return detail::jit::copy(swapaxes(std::move(rows), position, -1));
-}
-
-/// NumPy's arg functions take a 0-d array for a vector.
-Array vector_if_0d(Array x) {
-  return x.ndim() == 0 ? reshape(std::move(x), {1}) : std::move(x);
 }
 
 std::vector<std::int64_t> distinct_ranks(std::string_view operation, std::vector<std::int64_t> kth,
@@ -64,7 +55,7 @@ Array sort(Array x, std::optional<std::int64_t> axis, SortOptions options) {
 }
 
 Array argsort(Array x, std::optional<std::int64_t> axis, SortOptions options) {
-  x = vector_if_0d(std::move(x));
+  x = atleast_1d(std::move(x));
   const int position = move_axis_last("argsort", x, axis);
   std::vector<Array> keys = detail::comparison_keys(std::move(x), options.descending);
   return move_axis_back(detail::order_rows(std::move(keys)), position);
@@ -78,7 +69,7 @@ Array partition(Array x, const std::vector<std::int64_t>& kth, std::optional<std
 
 Array argpartition(Array x, const std::vector<std::int64_t>& kth,
                    std::optional<std::int64_t> axis) {
-  x = vector_if_0d(std::move(x));
+  x = atleast_1d(std::move(x));
   const int position = move_axis_last("argpartition", x, axis);
   const std::vector<std::int64_t> ranks = distinct_ranks("argpartition", kth, x);
   std::vector<Array> keys = detail::comparison_keys(std::move(x), false);
