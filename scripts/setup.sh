@@ -7,7 +7,8 @@ venv=$1
 shift
 
 packages=(g++ cmake ninja-build ccache mold python3-dev python3-venv llvm-19-dev libzstd-dev
-  zlib1g-dev libsleef-dev libhwy-dev libfmt-dev libxxhash-dev libgtest-dev libbenchmark-dev)
+  zlib1g-dev libsleef-dev libhwy-dev libfmt-dev libxxhash-dev libgtest-dev libbenchmark-dev
+  libtcc-dev)
 if [[ " $* " == *" lint "* ]]; then packages+=(clang-format-19 clang-tidy-19); fi
 
 if command -v apt-get >/dev/null; then

@@ -1,0 +1,86 @@
+// Checks our own declarations of CUDA's functions and constants against NVIDIA's headers.
+// Compiling this file is the test.
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cusolverDn.h>
+#include <nvrtc.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "backend/cuda/cusolver.h"
+
+namespace lazyfire::detail::cuda_backend {
+namespace {
+
+/// Whether the two are passed alike and, if they point to something of a known size, agree on it.
+template <class Ours, class Theirs>
+constexpr bool is_compatible() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Theirs>) {
+    using Target = std::remove_pointer_t<Ours>;
+    if constexpr (std::is_arithmetic_v<Target> || std::is_pointer_v<Target>) {
+      return is_compatible<Target, std::remove_pointer_t<Theirs>>();
+    }
+    return true;
+  } else {
+    return sizeof(Ours) == sizeof(Theirs) &&
+           std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
+  }
+}
+
+template <class OurResult, class... Ours, class TheirResult, class... Theirs>
+constexpr bool matches(OurResult (* /*ours*/)(Ours...), TheirResult (* /*theirs*/)(Theirs...)) {
+  return is_compatible<OurResult, TheirResult>() && (is_compatible<Ours, Theirs>() && ...);
+}
+
+// A bare name that is a macro for a newer version would look up the old function.
+#define LAZYFIRE_EXPANDED(symbol) #symbol
+#define LAZYFIRE_CHECK(member, symbol, ...)                                        \
+  static_assert(matches(std::add_pointer_t<__VA_ARGS__>(), decltype (&symbol)())); \
+  static_assert(std::string_view(#symbol) == LAZYFIRE_EXPANDED(symbol));
+
+LAZYFIRE_DRIVER_API(LAZYFIRE_CHECK)
+LAZYFIRE_NVRTC_API(LAZYFIRE_CHECK)
+LAZYFIRE_CUBLAS_API(LAZYFIRE_CHECK)
+LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, S, dot)
+LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, D, dot)
+LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, C, dotu)
+LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, Z, dotu)
+LAZYFIRE_CUSOLVER_API(LAZYFIRE_CHECK)
+LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, D, orgqr, syevd)
+LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, Z, ungqr, heevd)
+
+template <class Ours, class Theirs>
+constexpr bool same(Ours ours, Theirs theirs) {
+  return static_cast<int>(ours) == static_cast<int>(theirs);
+}
+
+static_assert(same(DriverStatus::OutOfMemory, CUDA_ERROR_OUT_OF_MEMORY));
+static_assert(same(DriverStatus::NotInitialized, CUDA_ERROR_NOT_INITIALIZED));
+static_assert(same(DriverStatus::Deinitialized, CUDA_ERROR_DEINITIALIZED));
+static_assert(same(DeviceAttribute::Multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
+static_assert(same(DeviceAttribute::CapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
+static_assert(same(DeviceAttribute::CapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+static_assert(same(DeviceAttribute::HasMemoryPools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED));
+static_assert(same(FunctionAttribute::MostThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+static_assert(same(FunctionAttribute::Registers, CU_FUNC_ATTRIBUTE_NUM_REGS));
+static_assert(same(PoolAttribute::ReleaseThreshold, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD));
+static_assert(same(EventFlags::Timed, CU_EVENT_DEFAULT));
+static_assert(same(EventFlags::Untimed, CU_EVENT_DISABLE_TIMING));
+static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
+static_assert(offsetof(PoolProperties, device) == offsetof(CUmemPoolProps, location.id));
+static_assert(same(PoolProperties().allocation_type, CU_MEM_ALLOCATION_TYPE_PINNED));
+static_assert(same(PoolProperties().location_type, CU_MEM_LOCATION_TYPE_DEVICE));
+static_assert(same(BlasStatus::AllocationFailed, CUBLAS_STATUS_ALLOC_FAILED));
+static_assert(same(Transpose::No, CUBLAS_OP_N) && same(Transpose::Yes, CUBLAS_OP_T));
+static_assert(same(PointerMode::Host, CUBLAS_POINTER_MODE_HOST));
+static_assert(same(PointerMode::Device, CUBLAS_POINTER_MODE_DEVICE));
+static_assert(same(SolverStatus::AllocationFailed, CUSOLVER_STATUS_ALLOC_FAILED));
+static_assert(same(Fill::Lower, CUBLAS_FILL_MODE_LOWER) &&
+              same(Fill::Upper, CUBLAS_FILL_MODE_UPPER));
+static_assert(same(EigenMode::Values, CUSOLVER_EIG_MODE_NOVECTOR));
+static_assert(same(EigenMode::Vectors, CUSOLVER_EIG_MODE_VECTOR));
+static_assert(same(DataType::Float64, CUDA_R_64F) && same(DataType::Complex128, CUDA_C_64F));
+
+}  // namespace
+}  // namespace lazyfire::detail::cuda_backend

@@ -1,0 +1,293 @@
+// Stands in for cuSOLVER.
+#include "backend/cuda/cusolver.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "algebra.h"
+
+using namespace lazyfire::detail::cuda_backend;
+using stand_in::device_matrix;
+using stand_in::device_vector;
+using stand_in::DoubleComplex;
+using stand_in::fortran;
+using stand_in::Handle;
+using stand_in::require;
+using stand_in::require_leading;
+
+namespace {
+
+using SimulatedGpu = const stand_in::Gpu&;
+
+SolverStatus solver_call(const char* name, const std::function<void()>& body) {
+  return SolverStatus{stand_in::guarded_call(name, body, [](stand_in::Code code) {
+    constexpr int invalid_value = 3;
+    return code == stand_in::Code::OutOfMemory ? static_cast<int>(SolverStatus::AllocationFailed)
+                                               : invalid_value;
+  })};
+}
+
+/// Enough for any of the LAPACK routines below.
+int space_for(int m, int n) {
+  const int k = std::min(m, n);
+  return 2 * k * k + 8 * (m + n) + 8;
+}
+
+SolverStatus report_space(const char* name, SolverHandle handle, int m, int n, int* space) {
+  return solver_call(name, [&] {
+    require(Handle::of(handle).has_stream && m > 0 && n > 0, "sizes must be positive");
+    *space = space_for(m, n);
+  });
+}
+
+/// Checks an m by n matrix and its workspace, then enqueues `work(gpu, matrix, workspace, info)`.
+template <class T, class Work>
+SolverStatus factorize(const char* name, SolverHandle handle, int m, int n, void* a, int lda,
+                       void* workspace, int space, int* info, Work work) {
+  return solver_call(name, [&] {
+    require(m > 0 && n > 0, "sizes must be positive");
+    require(space >= space_for(m, n), "the workspace is too small");
+    require_leading(lda, m);
+    Handle::of(handle).enqueue([=](SimulatedGpu gpu) {
+      int* const code = device_vector<int>(gpu, info, 1);
+      work(gpu, device_matrix<T>(gpu, a, m, n, lda), device_vector<T>(gpu, workspace, space), code);
+    });
+  });
+}
+
+char letter_of(Fill fill) {
+  return fill == Fill::Lower ? 'L' : 'U';
+}
+
+char letter_of(EigenMode mode) {
+  return mode == EigenMode::Vectors ? 'V' : 'N';
+}
+
+/// LAPACK takes NaN for a bad argument, where cuSOLVER just fails to converge.
+template <class T>
+bool fails_on_nan(const T* a, int m, int n, int lda, int* info) {
+  for (int j = 0; j < n; ++j) {
+    const T* const column = a + std::int64_t{j} * lda;
+    if (std::all_of(column, column + m, [](T x) { return std::isfinite(std::abs(x)); })) continue;
+    *info = 1;
+    return true;
+  }
+  return false;
+}
+
+template <class T>
+void eigh(EigenMode mode, Fill fill, int n, T* a, int lda, double* values, T* work, int space,
+          int* info) {
+  std::vector<int> integers(5 * n + 3);
+  if constexpr (stand_in::is_complex<T>) {
+    std::vector<double> reals(space);
+    fortran<T>("heevd", letter_of(mode), letter_of(fill), n, a, lda, values, work, space,
+               reals.data(), space, integers.data(), 5 * n + 3, info);
+  } else {
+    fortran<T>("syevd", letter_of(mode), letter_of(fill), n, a, lda, values, work, space,
+               integers.data(), 5 * n + 3, info);
+  }
+}
+
+template <class T>
+SolverStatus svd(const char* name, SolverHandle handle, char job_u, char job_vh, int m, int n,
+                 void* a, int lda, double* values, void* u, int ldu, void* vh, int ldvh,
+                 void* workspace, int space, int* info) {
+  if (m < n || ldu < m || ldvh < n) {
+    return solver_call(name, [] { require(false, "gesvd needs m >= n, ldu >= m and ldvt >= n"); });
+  }
+  return factorize<T>(
+      name, handle, m, n, a, lda, workspace, space, info,
+      [=](SimulatedGpu gpu, T* matrix, T* work, int* code) {
+        if (fails_on_nan(matrix, m, n, lda, code)) return;
+        T* const left =
+            job_u == 'N' ? work : device_matrix<T>(gpu, u, m, job_u == 'A' ? m : n, ldu);
+        T* const right = job_vh == 'N' ? work : device_matrix<T>(gpu, vh, n, n, ldvh);
+        auto* const singular = device_vector<double>(gpu, values, n);
+        if constexpr (stand_in::is_complex<T>) {
+          std::vector<double> reals(5 * static_cast<std::size_t>(n));
+          fortran<T>("gesvd", job_u, job_vh, m, n, matrix, lda, singular, left, ldu, right, ldvh,
+                     work, space, reals.data(), code);
+        } else {
+          fortran<T>("gesvd", job_u, job_vh, m, n, matrix, lda, singular, left, ldu, right, ldvh,
+                     work, space, code);
+        }
+      });
+}
+
+template <class T>
+SolverStatus eig(const char* name, SolverHandle handle, EigenMode mode, int n, void* a, int lda,
+                 void* values, void* vectors, int ldv, void* workspace, std::size_t bytes,
+                 double* host_work, int* info) {
+  const auto space = static_cast<int>(bytes / sizeof(T));
+  return factorize<T>(name, handle, n, n, a, lda, workspace, space, info,
+                      [=](SimulatedGpu gpu, T* matrix, T* work, int* code) {
+                        if (fails_on_nan(matrix, n, n, lda, code)) return;
+                        T* const right = mode == EigenMode::Vectors
+                                             ? device_matrix<T>(gpu, vectors, n, n, ldv)
+                                             : work;
+                        auto* const found = device_vector<DoubleComplex>(gpu, values, n);
+                        if constexpr (stand_in::is_complex<T>) {
+                          fortran<T>("geev", 'N', letter_of(mode), n, matrix, lda, found, work, 1,
+                                     right, ldv, work, space, host_work, code);
+                        } else {
+                          fortran<T>("geev", 'N', letter_of(mode), n, matrix, lda, host_work,
+                                     host_work + n, work, 1, right, ldv, work, space, code);
+                          for (int i = 0; i < n; ++i) found[i] = {host_work[i], host_work[n + i]};
+                        }
+                      });
+}
+
+}  // namespace
+
+#define STAND_IN_TYPED_SOLVER(L, ORGQR, SYEVD, T)                                                 \
+  SolverStatus cusolverDn##L##getrf_bufferSize(SolverHandle handle, int m, int n, void*, int,     \
+                                               int* space) {                                      \
+    return report_space(__func__, handle, m, n, space);                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##getrf(SolverHandle handle, int m, int n, void* a, int lda,          \
+                                    void* workspace, int* pivots, int* info) {                    \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space_for(m, n), info,         \
+                        [=](SimulatedGpu gpu, auto* matrix, auto*, int* code) {                   \
+                          fortran<T>("getrf", m, n, matrix, lda,                                  \
+                                     device_vector<int>(gpu, pivots, std::min(m, n)), code);      \
+                        });                                                                       \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##getrs(SolverHandle handle, Transpose transpose, int n, int sides,   \
+                                    const void* a, int lda, const int* pivots, void* b, int ldb,  \
+                                    int* info) {                                                  \
+    return solver_call(__func__, [&] {                                                            \
+      require_leading(std::min(lda, ldb), n);                                                     \
+      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                          \
+        fortran<T>("getrs", transpose == Transpose::No ? 'N' : 'T', n, sides,                     \
+                   device_matrix<T>(gpu, a, n, n, lda), lda, device_vector<int>(gpu, pivots, n),  \
+                   device_matrix<T>(gpu, b, n, sides, ldb), ldb,                                  \
+                   device_vector<int>(gpu, info, 1));                                             \
+      });                                                                                         \
+    });                                                                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##potrf_bufferSize(SolverHandle handle, Fill, int n, void*, int,      \
+                                               int* space) {                                      \
+    return report_space(__func__, handle, n, n, space);                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##potrf(SolverHandle handle, Fill fill, int n, void* a, int lda,      \
+                                    void* workspace, int space, int* info) {                      \
+    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                   \
+                        [=](SimulatedGpu, auto* matrix, auto*, int* code) {                       \
+                          fortran<T>("potrf", letter_of(fill), n, matrix, lda, code);             \
+                        });                                                                       \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##potrfBatched(SolverHandle handle, Fill fill, int n, void** a,       \
+                                           int lda, int* info, int count) {                       \
+    return solver_call(__func__, [&] {                                                            \
+      require_leading(lda, n);                                                                    \
+      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                          \
+        void* const* const list = device_vector<void*>(gpu, a, count);                            \
+        for (int i = 0; i < count; ++i) {                                                         \
+          fortran<T>("potrf", letter_of(fill), n, device_matrix<T>(gpu, list[i], n, n, lda), lda, \
+                     device_vector<int>(gpu, info + i, 1));                                       \
+        }                                                                                         \
+      });                                                                                         \
+    });                                                                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##geqrf_bufferSize(SolverHandle handle, int m, int n, void*, int,     \
+                                               int* space) {                                      \
+    return report_space(__func__, handle, m, n, space);                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##geqrf(SolverHandle handle, int m, int n, void* a, int lda,          \
+                                    void* tau, void* workspace, int space, int* info) {           \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                   \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
+                          fortran<T>("geqrf", m, n, matrix, lda,                                  \
+                                     device_vector<T>(gpu, tau, std::min(m, n)), work, space,     \
+                                     code);                                                       \
+                        });                                                                       \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##ORGQR##_bufferSize(SolverHandle handle, int m, int n, int k,        \
+                                                 const void*, int, const void*, int* space) {     \
+    return report_space(__func__, handle, m >= n && n >= k ? m : 0, n, space);                    \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##ORGQR(SolverHandle handle, int m, int n, int k, void* a, int lda,   \
+                                    const void* tau, void* workspace, int space, int* info) {     \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                   \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
+                          fortran<T>(#ORGQR, m, n, k, matrix, lda, device_vector<T>(gpu, tau, k), \
+                                     work, space, code);                                          \
+                        });                                                                       \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##SYEVD##_bufferSize(SolverHandle handle, EigenMode, Fill, int n,     \
+                                                 const void*, int, const double*, int* space) {   \
+    return report_space(__func__, handle, n, n, space);                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##SYEVD(SolverHandle handle, EigenMode mode, Fill fill, int n,        \
+                                    void* a, int lda, double* values, void* workspace, int space, \
+                                    int* info) {                                                  \
+    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                   \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
+                          eigh(mode, fill, n, matrix, lda, device_vector<double>(gpu, values, n), \
+                               work, space, code);                                                \
+                        });                                                                       \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##gesvd_bufferSize(SolverHandle handle, int m, int n, int* space) {   \
+    return report_space(__func__, handle, m, n, space);                                           \
+  }                                                                                               \
+  SolverStatus cusolverDn##L##gesvd(SolverHandle handle, signed char job_u, signed char job_vh,   \
+                                    int m, int n, void* a, int lda, double* values, void* u,      \
+                                    int ldu, void* vh, int ldvh, void* workspace, int space,      \
+                                    double*, int* info) {                                         \
+    return svd<T>(__func__, handle, job_u, job_vh, m, n, a, lda, values, u, ldu, vh, ldvh,        \
+                  workspace, space, info);                                                        \
+  }                                                                                               \
+  LAZYFIRE_CUSOLVER_TYPED_API(STAND_IN_MATCHES, L, ORGQR, SYEVD)
+
+extern "C" {
+
+SolverStatus cusolverDnCreate(SolverHandle* handle) {
+  return solver_call(__func__, [&] { *handle = reinterpret_cast<SolverHandle>(Handle::create()); });
+}
+
+SolverStatus cusolverDnSetStream(SolverHandle handle, Stream stream) {
+  return solver_call(__func__, [&] { Handle::of(handle).set_stream(stream); });
+}
+
+SolverStatus cusolverDnCreateParams(SolverOptions* options) {
+  static char nothing_to_set = 0;
+  return solver_call(__func__,
+                     [&] { *options = reinterpret_cast<SolverOptions>(&nothing_to_set); });
+}
+
+SolverStatus cusolverDnXgeev_bufferSize(
+    SolverHandle /*handle*/, SolverOptions options, EigenMode left, EigenMode /*right*/,
+    std::int64_t n, DataType type, const void* /*a*/, std::int64_t lda, DataType value_type,
+    const void* /*values*/, DataType left_type, const void* /*left_vectors*/, std::int64_t /*ldl*/,
+    DataType right_type, const void* /*vectors*/, std::int64_t ldv, DataType compute_type,
+    std::size_t* device_bytes, std::size_t* host_bytes) {
+  return solver_call(__func__, [&] {
+    require(options != nullptr && left == EigenMode::Values, "left eigenvectors are not supported");
+    require(value_type == DataType::Complex128 && left_type == type && right_type == type &&
+                compute_type == type,
+            "this combination of types is not supported");
+    require_leading(std::min(lda, ldv), n);
+    *device_bytes = space_for(stand_in::narrow(n), stand_in::narrow(n)) * sizeof(DoubleComplex);
+    *host_bytes = 2 * n * sizeof(double);
+  });
+}
+
+SolverStatus cusolverDnXgeev(SolverHandle handle, SolverOptions /*options*/, EigenMode /*left*/,
+                             EigenMode right, std::int64_t n, DataType type, void* a,
+                             std::int64_t lda, DataType /*value_type*/, void* values,
+                             DataType /*left_type*/, void* /*left_vectors*/, std::int64_t /*ldl*/,
+                             DataType /*right_type*/, void* vectors, std::int64_t ldv,
+                             DataType /*compute_type*/, void* workspace, std::size_t bytes,
+                             void* host_work, std::size_t /*host_bytes*/, int* info) {
+  const auto solve = type == DataType::Float64 ? &eig<double> : &eig<DoubleComplex>;
+  return solve(__func__, handle, right, static_cast<int>(n), a, static_cast<int>(lda), values,
+               vectors, static_cast<int>(ldv), workspace, bytes, static_cast<double*>(host_work),
+               info);
+}
+
+STAND_IN_TYPED_SOLVER(D, orgqr, syevd, double)
+STAND_IN_TYPED_SOLVER(Z, ungqr, heevd, DoubleComplex)
+}
+
+LAZYFIRE_CUSOLVER_API(STAND_IN_MATCHES)

@@ -1,0 +1,191 @@
+#include "intrinsics.h"
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "core/dispatch.h"
+#include "threads.h"
+
+namespace stand_in {
+
+// The numbers are those of WarpOperation. Threads take turns, so plain updates are atomic.
+const std::string_view c_prelude = R"(
+#define __global__
+#define __device__ static
+#define __shared__ static
+#define __align__(n)
+#define __launch_bounds__(n)
+#define bool _Bool
+#define true 1
+#define false 0
+extern const struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
+void* global_memory(const void*, unsigned long long);
+void __syncthreads(void);
+void exchange_in_warp(int, unsigned, const void*, int, int, int);
+void give_way(void);
+float add_without_subnormals(float, float);
+#define EXCHANGE(operation, mask, x, argument, width) ({ \
+  __typeof__(x) moved_ = (x); \
+  exchange_in_warp(operation, mask, &moved_, sizeof moved_, argument, width); \
+  moved_; })
+#define __syncwarp(mask) exchange_in_warp(0, mask, 0, 0, 0, 32)
+#define __ballot_sync(mask, x) EXCHANGE(1, mask, (unsigned)(x), 0, 32)
+#define __shfl_sync(mask, x, lane, width) EXCHANGE(2, mask, x, lane, width)
+#define __shfl_up_sync(mask, x, distance, width) EXCHANGE(3, mask, x, distance, width)
+#define __shfl_down_sync(mask, x, distance, width) EXCHANGE(4, mask, x, distance, width)
+#define __shfl_xor_sync(mask, x, bits, width) EXCHANGE(5, mask, x, bits, width)
+#define UPDATE(address, x, result) ({ \
+  __typeof__(address) cell_ = global_memory(address, sizeof *(address)); \
+  __typeof__(*cell_) old_ = *cell_, x_ = (x); \
+  *cell_ = (result); \
+  old_; })
+#define atomicAdd(address, x) \
+  UPDATE(address, x, _Generic(old_, float: add_without_subnormals(old_, x_), default: old_ + x_))
+#define atomicMin(address, x) UPDATE(address, x, x_ < old_ ? x_ : old_)
+#define atomicMax(address, x) UPDATE(address, x, x_ > old_ ? x_ : old_)
+#define atomicAnd(address, x) UPDATE(address, x, old_ & x_)
+#define atomicOr(address, x) UPDATE(address, x, old_ | x_)
+#define atomicXor(address, x) UPDATE(address, x, old_ ^ x_)
+#define atomicCAS(address, expected, x) (give_way(), UPDATE(address, x, old_ == (expected) ? x_ : old_))
+)";
+
+namespace {
+
+using lazyfire::detail::Half;
+using Signed = long long;
+using Unsigned = unsigned long long;
+
+float add_without_subnormals(float a, float b) {
+  const auto flushed = [](float x) {
+    return std::fpclassify(x) == FP_SUBNORMAL ? std::copysign(0.0F, x) : x;
+  };
+  return flushed(flushed(a) + flushed(b));
+}
+
+template <class Integer, class Float>
+Integer saturated(Float x) {
+  using Limits = std::numeric_limits<Integer>;
+  if (x != x) return 0;
+  if (x <= static_cast<Float>(Limits::min())) return Limits::min();
+  return x >= static_cast<Float>(Limits::max()) ? Limits::max() : static_cast<Integer>(x);
+}
+
+template <class To, class From>
+To converted(From x) {
+  return static_cast<To>(x);
+}
+
+template <class To, class From>
+To same_bits(From x) {
+  return std::bit_cast<To>(x);
+}
+
+template <class Float>
+unsigned short to_half(Float x) {
+  return Half::round(x).bits;
+}
+
+template <class Function>
+Intrinsic intrinsic(const char* name, const char* declaration, Function* function) {
+  return {name, declaration, reinterpret_cast<void*>(function)};
+}
+
+// Maths functions are computed in the next wider type, so they are closer than CUDA promises.
+#define STAND_IN_UNARY(name)                                         \
+  intrinsic(                                                         \
+      #name "f", "float {}(float);",                                 \
+      +[](float x) { return static_cast<float>(::name(x * 1.0)); }), \
+      intrinsic(                                                     \
+          #name, "double {}(double);",                               \
+          +[](double x) { return static_cast<double>(::name##l(x)); })
+#define STAND_IN_BINARY(name)                                                          \
+  intrinsic(                                                                           \
+      #name "f", "float {}(float, float);",                                            \
+      +[](float x, float y) { return static_cast<float>(::name(x * 1.0, y * 1.0)); }), \
+      intrinsic(                                                                       \
+          #name, "double {}(double, double);",                                         \
+          +[](double x, double y) { return static_cast<double>(::name##l(x, y)); })
+
+// These are exact, or correctly rounded, in both CUDA and the C library.
+#define STAND_IN_EXACT(name, FLOATS, DOUBLES)                             \
+  intrinsic<float FLOATS>(#name "f", "float {}" #FLOATS ";", &::name##f), \
+      intrinsic<double DOUBLES>(#name, "double {}" #DOUBLES ";", &::name)
+
+}  // namespace
+
+std::span<const Intrinsic> intrinsics() {
+  static const auto* const table = new std::vector<Intrinsic>{
+      intrinsic("threadIdx", nullptr, &coordinates.thread),
+      intrinsic("blockIdx", nullptr, &coordinates.block),
+      intrinsic("blockDim", nullptr, &coordinates.block_size),
+      intrinsic("gridDim", nullptr, &coordinates.grid_size),
+      intrinsic("global_memory", nullptr, &global_memory),
+      intrinsic("__syncthreads", nullptr, &sync_block),
+      intrinsic("exchange_in_warp", nullptr, &exchange_in_warp),
+      intrinsic("give_way", nullptr, &give_way),
+      intrinsic("add_without_subnormals", nullptr, &add_without_subnormals),
+
+      // The C compiler calls these by itself.
+      intrinsic("memmove", nullptr, &::memmove),
+      intrinsic("memset", nullptr, &::memset),
+      intrinsic("__floatundisf", nullptr, &converted<float, Unsigned>),
+      intrinsic("__floatundidf", nullptr, &converted<double, Unsigned>),
+
+      intrinsic(
+          "__popc", "int {}(unsigned);", +[](unsigned x) { return std::popcount(x); }),
+      intrinsic("__float_as_uint", "unsigned {}(float);", &same_bits<unsigned, float>),
+      intrinsic("__uint_as_float", "float {}(unsigned);", &same_bits<float, unsigned>),
+      intrinsic("__double_as_longlong", "long long {}(double);", &same_bits<Signed, double>),
+      intrinsic("__longlong_as_double", "double {}(long long);", &same_bits<double, Signed>),
+      intrinsic("__float2int_rz", "int {}(float);", &saturated<int, float>),
+      intrinsic("__float2ll_rz", "long long {}(float);", &saturated<Signed, float>),
+      intrinsic("__float2ull_rz", "unsigned long long {}(float);", &saturated<Unsigned, float>),
+      intrinsic("__double2int_rz", "int {}(double);", &saturated<int, double>),
+      intrinsic("__double2ll_rz", "long long {}(double);", &saturated<Signed, double>),
+      intrinsic("__double2ull_rz", "unsigned long long {}(double);", &saturated<Unsigned, double>),
+      intrinsic("cvt_rn_f16_f32", "unsigned short {}(float);", &to_half<float>),
+      intrinsic("cvt_rn_f16_f64", "unsigned short {}(double);", &to_half<double>),
+      intrinsic(
+          "cvt_f32_f16", "float {}(unsigned short);",
+          +[](unsigned short bits) { return Half{bits}.widen(); }),
+
+      STAND_IN_EXACT(sqrt, (float), (double)),
+      STAND_IN_EXACT(fabs, (float), (double)),
+      STAND_IN_EXACT(floor, (float), (double)),
+      STAND_IN_EXACT(ceil, (float), (double)),
+      STAND_IN_EXACT(trunc, (float), (double)),
+      STAND_IN_EXACT(rint, (float), (double)),
+      STAND_IN_EXACT(copysign, (float, float), (double, double)),
+      STAND_IN_EXACT(fmod, (float, float), (double, double)),
+      STAND_IN_EXACT(fma, (float, float, float), (double, double, double)),
+      STAND_IN_UNARY(exp),
+      STAND_IN_UNARY(exp2),
+      STAND_IN_UNARY(expm1),
+      STAND_IN_UNARY(log),
+      STAND_IN_UNARY(log2),
+      STAND_IN_UNARY(log10),
+      STAND_IN_UNARY(log1p),
+      STAND_IN_UNARY(sin),
+      STAND_IN_UNARY(cos),
+      STAND_IN_UNARY(tan),
+      STAND_IN_UNARY(asin),
+      STAND_IN_UNARY(acos),
+      STAND_IN_UNARY(atan),
+      STAND_IN_UNARY(sinh),
+      STAND_IN_UNARY(cosh),
+      STAND_IN_UNARY(tanh),
+      STAND_IN_UNARY(asinh),
+      STAND_IN_UNARY(acosh),
+      STAND_IN_UNARY(atanh),
+      STAND_IN_UNARY(cbrt),
+      STAND_IN_BINARY(atan2),
+      STAND_IN_BINARY(pow),
+      STAND_IN_BINARY(hypot),
+  };
+  return *table;
+}
+
+}  // namespace stand_in
