@@ -9,7 +9,7 @@
 
 namespace lazyfire::detail {
 
-constinit SourceLine (*source_line_hook)() = nullptr;
+SourceLine (*source_line_hook)() = nullptr;
 
 namespace {
 
