@@ -16,6 +16,7 @@
 #include "lazyfire/products.h"
 #include "lazyfire/profiler.h"
 #include "lazyfire/promotion.h"
+#include "lazyfire/random.h"
 #include "lazyfire/reduction.h"
 #include "lazyfire/runtime.h"
 #include "lazyfire/sampled.h"

@@ -172,7 +172,8 @@ class Pool {
       const std::optional<std::int64_t> task = seat->tasks.claim(true);
       if (!task) continue;
       execute(*task);
-      if ((unfinished_ -= 1 + drain(index)) == 0) caller_.wake();
+      const std::int64_t done = 1 + drain(index);
+      if (unfinished_.fetch_sub(done) == done) caller_.wake();
     }
   }
 
