@@ -24,7 +24,7 @@ class DeviceTimer {
   virtual void recycle(Event event) noexcept = 0;
 };
 
-/// A device's performance counters. One thread calls at a time.
+/// A device's performance counters. One thread at a time asks a backend for them or uses them.
 class HardwareCounters {
  public:
   struct Sample {

@@ -29,3 +29,14 @@ if(LAZYFIRE_CUDA_INCLUDE)
   target_include_directories(cuda_declarations SYSTEM PRIVATE "${LAZYFIRE_CUDA_INCLUDE}")
   target_link_libraries(cuda_declarations PRIVATE lazyfire lazyfire_internals)
 endif()
+
+find_path(LAZYFIRE_CUPTI_INCLUDE cupti_range_profiler.h HINTS ENV CUDA_HOME /usr/local/cuda
+  PATH_SUFFIXES include extras/CUPTI/include)
+if(LAZYFIRE_CUDA_INCLUDE AND LAZYFIRE_CUPTI_INCLUDE AND TARGET cuda_stand_in)
+  add_library(cupti_stand_in MODULE cupti_stand_in.cpp)
+  target_include_directories(cupti_stand_in SYSTEM PRIVATE
+    "${LAZYFIRE_CUDA_INCLUDE}" "${LAZYFIRE_CUPTI_INCLUDE}")
+  set_target_properties(cupti_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
+  file(CREATE_LINK libcupti_stand_in.so "${folder}/libcupti.so.13" SYMBOLIC)
+  add_dependencies(cuda_stand_in cupti_stand_in)
+endif()

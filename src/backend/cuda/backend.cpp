@@ -4,6 +4,7 @@
 
 #include "backend/cuda/compiler.h"
 #include "backend/cuda/cublas.h"
+#include "backend/cuda/cupti.h"
 #include "backend/cuda/cusolver.h"
 #include "backend/cuda/sorter.h"
 #include "backend/cuda/staging.h"
@@ -88,6 +89,10 @@ class CudaBackend final : public Backend {
   Lapack& lapack() override { return *solver_; }
   Sorter& sorter() override { return sorter_; }
   DeviceTimer* timer() override { return &timer_; }
+  HardwareCounters* hardware_counters() override {
+    if (!counters_) counters_ = open_counters(gpu_);
+    return counters_.get();
+  }
   std::string describe() override { return gpu_.describe(); }
 
  private:
@@ -99,6 +104,7 @@ class CudaBackend final : public Backend {
   std::unique_ptr<Lapack> solver_ = make_solver(gpu_, blas_, routines_);
   CudaSorter sorter_{gpu_, routines_};
   EventTimer timer_{gpu_};
+  std::unique_ptr<HardwareCounters> counters_;
 };
 
 }  // namespace
