@@ -42,8 +42,8 @@ def init(
     """Change the options that are given and keep the others; with none, restore every default.
 
     Calling this is optional, and safe at any time: existing arrays stay valid. Each option has a
-    variable, such as `LAZYFIRE_DEVICE`, which overrides it. A bad name or value raises an error that
-    lists what is valid, and changes nothing. docs/configuration.md describes the options.
+    variable, such as `LAZYFIRE_DEVICE`, which overrides it. A bad name or value raises an error
+    that lists what is valid, and changes nothing. docs/configuration.md describes the options.
     """
     named = dict(locals())
     del named["unknown"]

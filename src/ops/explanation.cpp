@@ -30,7 +30,6 @@ std::string labelled_text(std::string_view label, const std::string& text) {
 }  // namespace
 
 std::string to_string(const Explanation& explanation) {
-  using Kind = Explanation::Step::Kind;
   if (explanation.steps.empty()) return "Nothing to run: these arrays are in memory already.\n";
   constexpr std::string_view kinds[] = {"kernel", "library call", "copy"};
   std::string text;
@@ -38,7 +37,7 @@ std::string to_string(const Explanation& explanation) {
   for (const Explanation::Step& step : explanation.steps) {
     text += fmt::format("{}. {} {}\n", ++number, kinds[static_cast<int>(step.kind)], step.name);
     text += labelled_list("fuses", step.operations);
-    text += labelled_text(step.kind == Kind::Library ? "call" : "loops", step.detail);
+    text += labelled_text("runs", step.detail);
     text += labelled_list("stores", step.outputs);
     text += labelled_text("because", step.reason);
   }

@@ -69,7 +69,11 @@ class Distributions:
             if type(bound) is int and not -(2 ** (_WORD_BITS - 1)) <= bound < 2**_WORD_BITS:
                 raise ValueError(f"integers: {bound} is out of bounds for every integer type")
         drawn = _native._integers(self._stream, low, high, size, dtype, endpoint)
-        return drawn.item() if (dtype is int or dtype is bool) and size is None and drawn.ndim == 0 else drawn
+        return (
+            drawn.item()
+            if (dtype is int or dtype is bool) and size is None and drawn.ndim == 0
+            else drawn
+        )
 
     def _shuffle(self, x: Any, axis: int) -> None:
         if isinstance(x, _core.Array):
@@ -127,7 +131,9 @@ class Distributions:
         """Extreme-value variates with mode `loc`."""
         return _native._gumbel(self._stream, loc, scale, size)
 
-    def hypergeometric(self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: Size = None) -> Drawn:
+    def hypergeometric(
+        self, ngood: ArrayLike, nbad: ArrayLike, nsample: ArrayLike, size: Size = None
+    ) -> Drawn:
         """The good items among `nsample` that are taken without replacement."""
         return _native._hypergeometric(self._stream, ngood, nbad, nsample, size)
 
@@ -159,7 +165,9 @@ class Distributions:
         """Sums of `df` squared normal variates whose squared means add up to `nonc`."""
         return _native._noncentral_chisquare(self._stream, df, nonc, size)
 
-    def noncentral_f(self, dfnum: ArrayLike, dfden: ArrayLike, nonc: ArrayLike, size: Size = None) -> Drawn:
+    def noncentral_f(
+        self, dfnum: ArrayLike, dfden: ArrayLike, nonc: ArrayLike, size: Size = None
+    ) -> Drawn:
         """As `f`, with a noncentral numerator."""
         return _native._noncentral_f(self._stream, dfnum, dfden, nonc, size)
 
@@ -191,7 +199,9 @@ class Distributions:
         """Student's t variates with `df` degrees of freedom."""
         return _native._standard_t(self._stream, df, size)
 
-    def triangular(self, left: ArrayLike, mode: ArrayLike, right: ArrayLike, size: Size = None) -> Drawn:
+    def triangular(
+        self, left: ArrayLike, mode: ArrayLike, right: ArrayLike, size: Size = None
+    ) -> Drawn:
         """Variates whose density rises from `left` to `mode` and falls to `right`."""
         return _native._triangular(self._stream, left, mode, right, size)
 

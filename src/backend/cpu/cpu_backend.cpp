@@ -27,6 +27,17 @@ std::size_t physical_memory() {
   return static_cast<std::size_t>(std::max(sysconf(_SC_PHYS_PAGES), 0L) * sysconf(_SC_PAGESIZE));
 }
 
+// LLVM lists every feature that it knows, as in "+avx2,-avx512f".
+std::string processor_features() {
+  const std::unique_ptr<char, void (*)(char*)> all(LLVMGetHostCPUFeatures(), LLVMDisposeMessage);
+  std::string present;
+  for (const char* sign = all.get(); (sign = std::strchr(sign, '+')) != nullptr; ++sign) {
+    if (!present.empty()) present += ' ';
+    present.append(sign + 1, std::strcspn(sign + 1, ","));
+  }
+  return present;
+}
+
 void copy_in_parallel(void* to, const void* from, std::size_t bytes) {
   constexpr std::size_t least_share = 256 << 10;
   if (bytes < 2 * least_share) {
@@ -67,8 +78,8 @@ class HostBackend final : public Backend {
   std::string describe() override {
     const std::unique_ptr<char, void (*)(char*)> processor(LLVMGetHostCPUName(),
                                                            LLVMDisposeMessage);
-    return fmt::format("processor: {}\nthreads: {}\ncompiler: LLVM {}\nblas: {}\n", processor.get(),
-                       thread_count(), LLVM_VERSION_STRING,
+    return fmt::format("processor: {}\nfeatures: {}\nthreads: {}\ncompiler: LLVM {}\nblas: {}\n",
+                       processor.get(), processor_features(), thread_count(), LLVM_VERSION_STRING,
                        openblas_function<const char*()>("openblas_get_config")());
   }
 

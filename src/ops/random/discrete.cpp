@@ -52,7 +52,8 @@ Array stirling_error(const Array& k) {
 }
 
 // What Hörmann's two methods share: a count near `centre`, and the log of the height below the hat
-// at which it is tested.
+// at which it is tested. Counts out of range are clipped for that test, so that `debug` sees no
+// NaN.
 struct HatPoint {
   Array count;
   Array log_height;
@@ -72,10 +73,12 @@ Array propose_poisson(Draw& draw, std::span<const Array> parameters) {
   const Array& lam = parameters[0];
   const Array b = 0.931 + 2.53 * sqrt(lam);
   const Array height = (1.1239 + 1.1328 / (b - 3.4)) * sqrt(2 * std::numbers::pi * lam);
-  const auto [k, log_height] = point_under_hat(draw, 0.02483 * b - 0.059, b, lam + 0.43, height);
+  const auto [count, log_height] =
+      point_under_hat(draw, 0.02483 * b - 0.059, b, lam + 0.43, height);
+  const Array k = maximum(count, 0.0);
   const Array excess = k - lam + 1.0;
   const Array log_mass = excess - (k + 0.5) * log1p(excess / lam) - stirling_error(k);
-  return where((k < 0.0) | (log_height > log_mass), -1.0, k);
+  return where((count < 0.0) | (log_height > log_mass), -1.0, k);
 }
 
 // BTRS, for p up to a half. The probability is relative to that of the mode, m.
@@ -84,8 +87,9 @@ Array propose_binomial(Draw& draw, std::span<const Array> parameters) {
   const Array& p = parameters[1];
   const Array spread = sqrt(n * p * (1.0 - p));
   const Array b = 1.15 + 2.53 * spread;
-  const auto [k, log_height] = point_under_hat(draw, 0.0248 * b + 0.01 * p - 0.0873, b, n * p + 0.5,
-                                               (2.83 + 5.1 / b) * spread);
+  const auto [count, log_height] = point_under_hat(draw, 0.0248 * b + 0.01 * p - 0.0873, b,
+                                                   n * p + 0.5, (2.83 + 5.1 / b) * spread);
+  const Array k = clip(count, 0.0, n);
   const Array m = floor((n + 1.0) * p);
   const Array shift = k - m;
   const Array rest = n - m + 1.0;
@@ -93,7 +97,7 @@ Array propose_binomial(Draw& draw, std::span<const Array> parameters) {
   const Array log_mass =
       shift * log(p * rest / ((1.0 - p) * (m + 1.0))) - (k + 0.5) * log1p(shift / (m + 1.0)) -
       (n - k + 0.5) * log1p(-shift / rest) + at_mode - stirling_error(k) - stirling_error(n - k);
-  return where((k < 0.0) | (k > n) | (log_height > log_mass), -1.0, k);
+  return where((k != count) | (log_height > log_mass), -1.0, k);
 }
 
 // Less a constant.
@@ -119,9 +123,10 @@ Array propose_hypergeometric(Draw& draw, std::span<const Array> parameters) {
 
   const Bits bits = draw.bits();
   const Array u = uniform_from(bits.low) + 0x1p-53;
-  const Array k = floor(sample * share + 0.5 + width * (uniform_from(bits.high) - 0.5) / u);
+  const Array count = floor(sample * share + 0.5 + width * (uniform_from(bits.high) - 0.5) / u);
+  const Array k = clip(count, 0.0, minimum(marked, sample));
   const Array too_rare = log_rarity(k) - log_rarity(mode) > 2.0 * exponential_from(bits.low);
-  return where((k < 0.0) | (k > minimum(marked, sample)) | too_rare, -1.0, k);
+  return where((k != count) | too_rare, -1.0, k);
 }
 
 // Devroye's method, on the part of the distribution that an int64 holds.

@@ -14,7 +14,7 @@ Array propose_gamma(Draw& draw, std::span<const Array> parameters) {
   const Array w = x * (1.0 / (3.0 * sqrt(d)));
   // 1 - v + log(v), for v = (1 + w)^3, in a form that stays accurate when d is huge.
   const Array v_less_one = w * (3.0 + w * (3.0 + w));
-  const Array log_ratio = 0.5 * x * x + d * (3.0 * log1p(w) - v_less_one);
+  const Array log_ratio = 0.5 * x * x + d * (3.0 * log1p(maximum(w, -1 + 0x1p-53)) - v_less_one);
   const Array root = 1.0 + w;
   return where((root <= 0.0) | (log_ratio < -draw.exponential()), -1.0, d * root * root * root);
 }
