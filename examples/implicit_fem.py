@@ -85,6 +85,14 @@ def nodal_forces(xp: ModuleType, P: Array, weights: Array, tets: Array, n: int) 
     return force
 
 
+def stiffness_product(
+    xp: ModuleType, u: Array, R: Array, rest_inv: Array, weights: Array, tets: Array
+) -> Array:
+    """Return K u without forming K."""
+    dP = stress(xp, R, edges(u, tets) @ rest_inv)
+    return -nodal_forces(xp, dP, weights, tets, len(u))
+
+
 def conjugate_gradients(
     xp: ModuleType, apply: Callable[[Array], Array], b: Array, guess: Array
 ) -> Array:
@@ -126,8 +134,7 @@ def run(
         force[:, 1] -= GRAVITY * mass
 
         def system(u: Array, R: Array = R) -> Array:
-            dP = stress(xp, R, edges(u, tets) @ rest_inv)
-            return mass[:, None] * u - DT**2 * nodal_forces(xp, dP, weights, tets, n)
+            return mass[:, None] * u + DT**2 * stiffness_product(xp, u, R, rest_inv, weights, tets)
 
         v = conjugate_gradients(xp, system, mass[:, None] * v + DT * force, v)
         x += DT * v
@@ -143,4 +150,7 @@ def run(
 if __name__ == "__main__":
     import lazyfire
 
+    lazyfire.init(kernel_profiler=True)
+    stiffness_product = lazyfire.profiler.scope("stiffness_product")(stiffness_product)
     print(*run(lazyfire, *setup(lazyfire)), sep="\n")
+    lazyfire.profiler.print_info()
