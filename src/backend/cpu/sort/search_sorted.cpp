@@ -13,7 +13,7 @@ namespace lazyfire::detail::cpu_backend {
 namespace {
 
 /// Searches that advance together, so that their loads overlap and no branch depends on the data.
-constexpr int search_lanes = 8;
+constexpr int search_lanes = 32;
 
 /// Each block of needles first narrows the search to what its extremes span. For needles that
 /// ascend, as on a grid, that is next to nothing.
@@ -29,8 +29,9 @@ void search_together(const T* sorted, std::int64_t first, std::int64_t length, c
     const std::int64_t step = length - length / 2;
 #pragma GCC unroll 8
     for (int lane = 0; lane < Lanes; ++lane) {
-      const bool advance = Precedes()(sorted[low[lane] + step - 1], needles[lane]);
-      low[lane] += step & -static_cast<std::int64_t>(advance);
+      std::int64_t advance = Precedes()(sorted[low[lane] + step - 1], needles[lane]) ? -1 : 0;
+      asm("" : "+r"(advance));  // or the compiler makes a branch of it, mispredicted half the time
+      low[lane] += step & advance;
     }
   }
   std::copy_n(low, Lanes, positions);

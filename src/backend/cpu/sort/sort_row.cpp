@@ -7,38 +7,25 @@
 #include <limits>
 #include <vector>
 
+#include "backend/cpu/sort/network.h"
 #include "backend/cpu/sort/routines.h"
 #include "backend/cpu/thread_pool.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-/// Up to here a plain network beats the fixed cost of vqsort's.
-constexpr std::size_t longest_network = 12;
+/// Up to here a scalar network beats vqsort, which takes over a microsecond for the shortest row.
+constexpr std::size_t longest_scalar_network = 64;
 
-/// Below this, vqsort is faster than selecting.
-constexpr std::size_t shortest_selection = 256;
+/// Below this, sorting is faster than selecting.
+constexpr std::size_t shortest_selection = 48;
 
 /// The least that is worth giving to another thread.
 constexpr std::size_t shortest_piece = 1 << 13;
 
-/// Insertion without a branch that depends on the keys.
-template <class Key>
-void network_sort(std::span<Key> keys) {
-  for (std::size_t end = 1; end < keys.size(); ++end) {
-    Key carried = keys[end];
-    for (std::size_t i = end; i > 0; --i) {
-      const Key neighbour = keys[i - 1];
-      keys[i] = std::max(neighbour, carried);
-      carried = std::min(neighbour, carried);
-    }
-    keys[0] = carried;
-  }
-}
-
 template <class Key>
 void serial_sort(std::span<Key> keys) {
-  if (keys.size() <= longest_network) {
+  if (keys.size() <= longest_scalar_network) {
     network_sort(keys);
     return;
   }
@@ -146,7 +133,7 @@ void select_ranks(std::span<Key> keys, Sorter::Ranks ranks, std::int64_t first, 
 
 template <class Key>
 void sort_row(std::span<Key> keys, bool threaded) {
-  if (keys.size() > longest_network && std::is_sorted(keys.begin(), keys.end())) return;
+  if (keys.size() > longest_scalar_network && std::is_sorted(keys.begin(), keys.end())) return;
   if (threaded && keys.size() >= 2 * shortest_piece) {
     threaded_sort(keys, std::min<std::size_t>(thread_count(), keys.size() / shortest_piece));
   } else {
