@@ -47,6 +47,9 @@ struct Internals {
     return array;
   }
 
+  /// Takes over the handle's reference, and leaves it fit only for assignment or destruction.
+  static Storage* take_storage(Array& array) { return std::exchange(array.storage_, nullptr); }
+
   static void set_dtype(Array& array, DType dtype) { array.dtype_ = dtype; }
 };
 

@@ -1,0 +1,14 @@
+// The primitive operations in LLVM IR.
+#pragma once
+
+#include <vector>
+
+#include "backend/cpu/codegen/writer.h"
+#include "core/op.h"
+
+namespace lazyfire::detail::cpu_backend {
+
+/// Scalar operands are splat if any other is a vector.
+Value compute(Writer& out, Op op, DType result, std::vector<Value> operands);
+
+}  // namespace lazyfire::detail::cpu_backend

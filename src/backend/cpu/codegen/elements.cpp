@@ -1,0 +1,183 @@
+#include "backend/cpu/codegen/elements.h"
+
+#include <algorithm>
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+DType stored_type(DType dtype) {
+  return dtype == bool_ ? uint8 : dtype;
+}
+
+Value from_memory(Writer& out, const Value& stored, DType dtype) {
+  return dtype == bool_ ? out.compare("icmp ne", stored, {"zeroinitializer", stored.type}) : stored;
+}
+
+Value to_memory(Writer& out, const Value& value) {
+  return value.type.dtype == bool_ ? out.convert("zext", value, uint8) : value;
+}
+
+Value plain_load(Writer& out, const std::string& address, Type type) {
+  return out.value(type, "load {}, ptr {}, align 1", type.text(), address);
+}
+
+void plain_store(Writer& out, const std::string& address, const Value& value) {
+  out.line("store {}, ptr {}, align 1", value.typed(), address);
+}
+
+Value reversed(Writer& out, const Value& value) {
+  const int lanes = value.type.lanes;
+  return out.shuffle(value, value, lanes, [&](int lane) { return lanes - 1 - lane; });
+}
+
+void copy_live(Writer& out, const std::string& to, const std::string& from, DType dtype,
+               const Value& live) {
+  const Value bytes = out.binary("mul", live, Writer::index(itemsize(dtype)));
+  out.declare("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
+  out.line("call void @llvm.memcpy.p0.p0.i64(ptr {}, ptr {}, {}, i1 false)", to, from,
+           bytes.typed());
+}
+
+// Where the CPU has no masked access, a partial vector goes through the stack.
+Value partial_load(Writer& out, const std::string& address, Type type, const Lanes& lanes) {
+  if (itemsize(type.dtype) < out.target().narrowest_masked) {
+    const Variable staging = out.variable({"zeroinitializer", type});
+    copy_live(out, staging.address, address, type.dtype, *lanes.live);
+    return out.load(staging);
+  }
+  const std::string callee = fmt::format("{} @llvm.masked.load.{}.p0", type.text(), type.suffix());
+  out.declare(
+      fmt::format("declare {}(ptr, i32, {}, {})", callee, lanes.mask.type.text(), type.text()));
+  return out.value(type, "call {}(ptr {}, i32 1, {}, {} zeroinitializer)", callee, address,
+                   lanes.mask.typed(), type.text());
+}
+
+void partial_store(Writer& out, const std::string& address, const Value& value,
+                   const Lanes& lanes) {
+  const Type type = value.type;
+  if (itemsize(type.dtype) < out.target().narrowest_masked) {
+    return copy_live(out, address, out.variable(value).address, type.dtype, *lanes.live);
+  }
+  const std::string callee = fmt::format("void @llvm.masked.store.{}.p0", type.suffix());
+  out.declare(
+      fmt::format("declare {}({}, ptr, i32, {})", callee, type.text(), lanes.mask.type.text()));
+  out.line("call {}({}, ptr {}, i32 1, {})", callee, value.typed(), address, lanes.mask.typed());
+}
+
+Value load_one_by_one(Writer& out, const Elements& elements, Type type, const Lanes& lanes) {
+  const auto load_lane = [&](const Value& lane) {
+    return plain_load(out, lane_address(out, elements, lane), {type.dtype});
+  };
+  // A loop rather than straight code, because the last vector is not worth compiling for.
+  if (lanes.live) {
+    const Variable staging = out.variable({"zeroinitializer", type});
+    for_each_live_lane(out, lanes, [&](const Value& lane) {
+      plain_store(out, advance(out, staging.address, type.dtype, lane), load_lane(lane));
+    });
+    return out.load(staging);
+  }
+  Value result{"poison", type};
+  for (int lane = 0; lane < type.lanes; ++lane) {
+    result = out.insert(result, load_lane(Writer::index(lane)), lane);
+  }
+  return result;
+}
+
+Value load_stored(Writer& out, const Elements& elements, const Lanes& lanes) {
+  const Type type{stored_type(elements.dtype), lanes.count};
+  const bool is_gather = elements.displacement && elements.displacement->type.lanes > 1;
+  if (is_gather || !elements.known_stride) return load_one_by_one(out, elements, type, lanes);
+  const std::int64_t stride = *elements.known_stride;
+  const std::string first = elements.displacement
+                                ? advance(out, elements.first, type.dtype, *elements.displacement)
+                                : elements.first;
+  if (stride == 0) return plain_load(out, first, {type.dtype});
+  if (stride == 1) {
+    return lanes.live ? partial_load(out, first, type, lanes) : plain_load(out, first, type);
+  }
+  if (lanes.live || stride < -1 || stride > 4) return load_one_by_one(out, elements, type, lanes);
+  if (stride == -1) {
+    const std::string last = advance(out, first, type.dtype, Writer::index(1 - lanes.count));
+    return reversed(out, plain_load(out, last, type));
+  }
+  // The gaps between the lanes lie inside the buffer, but what follows the last lane may not.
+  const int step = static_cast<int>(stride);
+  const int span = step * (lanes.count - 1) + 1;
+  std::vector<Value> parts;
+  for (int part = 0; part < step; ++part) {
+    const Value start = Writer::index(std::min(part * lanes.count, span - lanes.count));
+    parts.push_back(plain_load(out, advance(out, first, type.dtype, start), type));
+  }
+  const Value all = out.join(std::move(parts));
+  return out.shuffle(all, all, lanes.count, [&](int lane) {
+    return lane * step + (lane * step >= (step - 1) * lanes.count ? step - 1 : 0);
+  });
+}
+
+}  // namespace
+
+std::string advance(Writer& out, const std::string& address, DType dtype, const Value& elements) {
+  if (elements.name == "0") return address;
+  return out.define("getelementptr {}, ptr {}, {}", Type{stored_type(dtype)}.text(), address,
+                    elements.typed());
+}
+
+std::string lane_address(Writer& out, const Elements& elements, const Value& lane) {
+  Value offset = out.binary("mul", elements.stride, lane);
+  if (elements.displacement) {
+    offset = out.binary("add", offset, out.extract(*elements.displacement, lane));
+  }
+  return advance(out, elements.first, elements.dtype, offset);
+}
+
+void for_each_live_lane(Writer& out, const Lanes& lanes, FunctionRef<void(const Value&)> body) {
+  const Value end = lanes.live.value_or(Writer::index(lanes.count));
+  const Variable next = out.variable(Writer::index(0));
+  out.loop_while([&] { return out.compare("icmp slt", out.load(next), end); },
+                 [&] {
+                   const Value lane = out.load(next);
+                   body(lane);
+                   out.store(next, out.binary("add", lane, Writer::index(1)));
+                 });
+}
+
+Value load_elements(Writer& out, const Elements& elements, const Lanes& lanes) {
+  return from_memory(out, load_stored(out, elements, lanes), elements.dtype);
+}
+
+void store_elements(Writer& out, const Elements& elements, const Lanes& lanes, const Value& value) {
+  if (elements.known_stride == 0) return plain_store(out, elements.first, to_memory(out, value));
+  const Value stored = out.splat(to_memory(out, value), lanes.count);
+  if (elements.known_stride == 1) {
+    if (lanes.live) return partial_store(out, elements.first, stored, lanes);
+    return plain_store(out, elements.first, stored);
+  }
+  const auto store_lane = [&](const Value& lane) {
+    plain_store(out, lane_address(out, elements, lane), out.extract(stored, lane));
+  };
+  if (lanes.live) return for_each_live_lane(out, lanes, store_lane);
+  if (elements.known_stride == -1) {
+    const Value back = Writer::index(1 - lanes.count);
+    return plain_store(out, advance(out, elements.first, elements.dtype, back),
+                       reversed(out, stored));
+  }
+  for (int lane = 0; lane < lanes.count; ++lane) store_lane(Writer::index(lane));
+}
+
+Value load_field(Writer& out, const Elements& records, int lanes, int fields, int field) {
+  const Value all = plain_load(out, records.first, {stored_type(records.dtype), lanes * fields});
+  const Value picked =
+      out.shuffle(all, all, lanes, [&](int lane) { return lane * fields + field; });
+  return from_memory(out, picked, records.dtype);
+}
+
+void store_fields(Writer& out, const Elements& records, std::vector<Value> fields) {
+  const int lanes = fields[0].type.lanes;
+  const auto count = static_cast<int>(fields.size());
+  for (Value& field : fields) field = to_memory(out, field);
+  const Value all = out.join(std::move(fields));
+  const auto pick = [&](int position) { return position % count * lanes + position / count; };
+  plain_store(out, records.first, out.shuffle(all, all, lanes * count, pick));
+}
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,345 @@
+#include "backend/cpu/codegen/emitter.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backend/cpu/codegen/accumulator.h"
+#include "backend/cpu/codegen/arithmetic.h"
+#include "backend/cpu/codegen/elements.h"
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+using ir::Block;
+using ir::Instruction;
+using ir::none;
+
+bool is_scatter(const Instruction& instruction) {
+  return instruction.op == Op::Store && instruction.operands[1] != none;
+}
+
+// How many lanes a stage's vector loops have.
+int choose_width(const ir::Stage& stage, const Target& target, Level level) {
+  int widest = 1;
+  int cost = 0;
+  int count = 0;
+  bool reduces = false;
+  bool is_sequential = stage.scatters;
+  for (const Instruction& instruction : stage.code) {
+    reduces |= instruction.op == Op::Reduce;
+    is_sequential |= instruction.op == Op::Scan && !stage.lanes_outside;
+    if (instruction.loop == 0) continue;
+    widest = std::max(widest, itemsize(instruction.dtype));
+    if (is_elementwise(instruction.op)) cost = std::max(cost, info(instruction.op).cost);
+    ++count;
+  }
+  // Only a reduction's bits depend on the width.
+  if (!reduces && level == Level::Quick) return 1;
+  // Scatters and scans take their lanes one at a time, which only costly operands repay.
+  if (is_sequential && !reduces && cost < info(Op::Exp).cost) return 1;
+  // A short body takes several registers at once, to hide latency and loop overhead.
+  const int registers = count > 24 ? 1 : 2;
+  return std::clamp(target.vector_bytes / widest * registers, 4, 32);
+}
+
+class StageEmitter {
+ public:
+  StageEmitter(Writer& out, const ir::Stage& stage, Level level)
+      : out_(out),
+        stage_(stage),
+        level_(level),
+        width_(choose_width(stage, out.target(), level)),
+        variables_(stage.loops.size()),
+        values_(stage.code.size()),
+        accumulators_(stage.code.size()) {}
+
+  void run(const std::string& symbol) {
+    // Arguments are read before any loop, since LLVM cannot know that no store changes them.
+    for (const ir::Access& access : stage_.accesses) {
+      bases_.push_back(word("%arguments", access.base));
+      std::vector<Value>& strides = strides_.emplace_back();
+      for (const ir::Term& term : access.terms) {
+        const Value factor = Writer::index(term.factor);
+        strides.push_back(term.slot == none ? factor
+                                            : times(word("%arguments", term.slot), factor));
+      }
+    }
+    for (int loop = 0; loop < std::ssize(stage_.loops); ++loop) ranges_.push_back(range_of(loop));
+    emit_items(stage_.blocks[0]);
+    out_.finish_function(symbol, "ptr %arguments, ptr %ranges");
+  }
+
+ private:
+  struct Range {
+    Value begin = Writer::index(0);
+    Value end;
+    Value chunk = {};
+  };
+
+  Value word(const std::string& array, std::int64_t slot, DType dtype = int64) {
+    return load_elements(out_, {advance(out_, array, int64, Writer::index(slot)), dtype}, {});
+  }
+
+  Value times(const Value& a, const Value& b) {
+    return b.name == "1" ? a : out_.binary("mul", a, b);
+  }
+
+  Value plus(const Value& a, const Value& b) {
+    return a.name == "0" ? b : out_.binary("add", a, b);
+  }
+
+  Range range_of(int loop) {
+    if (loop == 0) return {};
+    if (loop <= stage_.parallel)
+      return {word("%ranges", 2 * loop - 2), word("%ranges", 2 * loop - 1)};
+    Range range{.end = word("%arguments", stage_.loops[loop].extent)};
+    if (stage_.loops[loop].chunk != none)
+      range.chunk = word("%arguments", stage_.loops[loop].chunk);
+    return range;
+  }
+
+  bool has_lanes(const Block& block) const {
+    if (width_ == 1) return false;
+    if (stage_.lanes_outside) return block.loop == stage_.parallel;
+    return std::all_of(block.items.begin(), block.items.end(),
+                       [](Block::Item item) { return item.block == none; });
+  }
+
+  // Whether `reduction` folds in a vector loop at or below `block`.
+  bool folds_vectors(const Block& block, int reduction) const {
+    return std::any_of(block.items.begin(), block.items.end(), [&](Block::Item item) {
+      if (item.block != none) return folds_vectors(stage_.blocks[item.block], reduction);
+      return item.instruction == reduction && has_lanes(block);
+    });
+  }
+
+  void emit_block(const Block& block) {
+    for (const int id : block.reductions) {
+      const Instruction& reduction = stage_.code[id];
+      const int lanes = folds_vectors(block, id) ? width_ : lanes_.count;
+      const Type type{stage_.code[reduction.operands[0]].dtype, lanes};
+      accumulators_[id] = Accumulator::for_reduction(out_, reduction.combine, type);
+    }
+    for (const Block::Item item : block.items) {
+      if (item.block != none || stage_.code[item.instruction].op != Op::Scan) continue;
+      const Instruction& scan = stage_.code[item.instruction];
+      accumulators_[item.instruction] =
+          Accumulator::for_scan(out_, scan.combine, {scan.dtype, lanes_.count});
+    }
+    emit_loop(block);
+    for (const int id : block.reductions) {
+      values_[id] = accumulators_[id].finish(out_, lanes_.count == 1);
+    }
+  }
+
+  void emit_loop(const Block& block) {
+    Range range = ranges_[block.loop];
+    if (stage_.loops[block.loop].chunk != none) {
+      range.begin = times(variables_[1], range.chunk);
+      range.end = compute(out_, Op::Minimum, int64, {range.end, plus(range.begin, range.chunk)});
+    }
+    const Variable next = out_.variable(range.begin);
+    const auto is_below = [&](const Value& limit) {
+      return out_.compare("icmp slt", out_.load(next), limit);
+    };
+    const auto iterate = [&](int step) {
+      variables_[block.loop] = out_.load(next);
+      emit_items(block);
+      out_.store(next, out_.binary("add nsw", variables_[block.loop], Writer::index(step)));
+    };
+    if (!has_lanes(block)) {
+      return out_.loop_while([&] { return is_below(range.end); }, [&] { iterate(1); });
+    }
+
+    const auto iterate_partly = [&] {
+      const Value left = out_.binary("sub", range.end, out_.load(next));
+      lanes_.live = compute(out_, Op::Minimum, int64, {left, Writer::index(width_)});
+      lanes_.mask = out_.compare("icmp slt", Writer::lane_numbers({int32, width_}),
+                                 out_.convert("trunc", *lanes_.live, int32));
+      iterate(width_);
+    };
+    lane_loop_ = block.loop;
+    lanes_.count = width_;
+    if (level_ == Level::Quick) {
+      out_.loop_while([&] { return is_below(range.end); }, iterate_partly);
+    } else {
+      const Value whole_end = out_.binary("sub", range.end, Writer::index(width_ - 1));
+      out_.loop_while([&] { return is_below(whole_end); }, [&] { iterate(width_); });
+      out_.when(is_below(range.end), iterate_partly);
+    }
+    lane_loop_ = none;
+    lanes_ = {};
+  }
+
+  void emit_items(const Block& block) {
+    std::vector<const Instruction*> scatters;
+    for (const Block::Item item : block.items) {
+      if (item.block != none) {
+        emit_block(stage_.blocks[item.block]);
+        continue;
+      }
+      const Instruction& instruction = stage_.code[item.instruction];
+      if (is_scatter(instruction)) {
+        scatters.push_back(&instruction);
+      } else {
+        emit_instruction(item.instruction, block);
+      }
+    }
+    if (scatters.empty()) return;
+    if (lanes_.count == 1) return emit_scatters(scatters, Writer::index(0));
+    for_each_live_lane(out_, lanes_, [&](const Value& lane) { emit_scatters(scatters, lane); });
+  }
+
+  void emit_instruction(int id, const Block& block) {
+    const Instruction& instruction = stage_.code[id];
+    std::vector<Value> operands;
+    for (const int operand : instruction.operands) {
+      if (operand != none) operands.push_back(values_[operand]);
+    }
+    const DType dtype = instruction.dtype;
+    Value& result = values_[id];
+    switch (instruction.op) {
+      case Op::Constant: result = out_.constant({dtype}, instruction.immediate); break;
+      case Op::Argument: result = word("%arguments", instruction.immediate, dtype); break;
+      case Op::Iota: result = emit_iota(instruction); break;
+      case Op::Load: result = emit_load(instruction, block); break;
+      case Op::Store: emit_store(instruction, block); break;
+      case Op::Reduce: accumulators_[id].fold(out_, operands[0], operands.back(), lanes_); break;
+      case Op::Scan: result = accumulators_[id].scan(out_, operands[0], lanes_.count); break;
+      default: result = compute(out_, instruction.op, dtype, std::move(operands));
+    }
+  }
+
+  // The elements from an access's base to lane 0, without the immediate. Fills in the lane stride.
+  Value position(int access, Elements& elements) {
+    const std::vector<ir::Term>& terms = stage_.accesses[access].terms;
+    Value sum = Writer::index(0);
+    for (std::size_t i = 0; i < terms.size(); ++i) {
+      sum = plus(sum, times(variables_[terms[i].loop], strides_[access][i]));
+      if (terms[i].loop != lane_loop_) continue;
+      elements.stride = strides_[access][i];
+      elements.known_stride = terms[i].slot == none ? std::optional(terms[i].factor) : std::nullopt;
+    }
+    return sum;
+  }
+
+  Elements locate(const Instruction& instruction, std::int64_t immediate) {
+    Elements elements{.dtype = instruction.dtype};
+    const std::string base = out_.define("inttoptr {} to ptr", bases_[instruction.access].typed());
+    const std::string first =
+        advance(out_, base, elements.dtype, position(instruction.access, elements));
+    elements.first = advance(out_, first, elements.dtype, Writer::index(immediate));
+    return elements;
+  }
+
+  Value emit_iota(const Instruction& instruction) {
+    const DType dtype = instruction.dtype;
+    Elements elements;
+    const Value offset = plus(Writer::index(instruction.immediate), bases_[instruction.access]);
+    const Value sum = plus(position(instruction.access, elements), offset);
+    Value first = compute(out_, Op::Cast, dtype, {sum});
+    if (elements.known_stride == 0) return first;
+    const Value stride = compute(out_, Op::Cast, dtype, {elements.stride});
+    return plus(times(Writer::lane_numbers({dtype, lanes_.count}), stride), first);
+  }
+
+  // The loads or stores of `block` that together cover whole records with `instruction`, such as
+  // both parts of complex numbers, in the order of their fields. Empty if there are none.
+  std::vector<const Instruction*> record_around(const Instruction& instruction,
+                                                const Block& block) const {
+    const std::vector<ir::Term>& terms = stage_.accesses[instruction.access].terms;
+    const auto term = std::find_if(terms.begin(), terms.end(),
+                                   [&](const ir::Term& t) { return t.loop == lane_loop_; });
+    if (lanes_.live || term == terms.end() || term->slot != none || term->factor < 2 ||
+        term->factor > 8) {
+      return {};
+    }
+    std::vector<const Instruction*> fields;
+    for (const Block::Item item : block.items) {
+      if (item.block != none) continue;
+      const Instruction& other = stage_.code[item.instruction];
+      if (other.op != instruction.op || other.access != instruction.access) continue;
+      if (other.dtype != instruction.dtype ||
+          other.operands[other.op == Op::Load ? 0 : 1] != none) {
+        return {};
+      }
+      fields.push_back(&other);
+    }
+    std::sort(fields.begin(), fields.end(),
+              [](auto* a, auto* b) { return a->immediate < b->immediate; });
+    for (int field = 0; field < std::ssize(fields); ++field) {
+      if (fields[field]->immediate != fields[0]->immediate + field) return {};
+    }
+    return std::ssize(fields) == term->factor ? fields : std::vector<const Instruction*>{};
+  }
+
+  Value emit_load(const Instruction& load, const Block& block) {
+    if (const auto record = record_around(load, block); !record.empty()) {
+      const std::int64_t first = record[0]->immediate;
+      return load_field(out_, locate(load, first), lanes_.count, static_cast<int>(record.size()),
+                        static_cast<int>(load.immediate - first));
+    }
+    Elements elements = locate(load, load.immediate);
+    if (load.operands[0] != none) elements.displacement = values_[load.operands[0]];
+    return load_elements(out_, elements, lanes_);
+  }
+
+  void emit_store(const Instruction& store, const Block& block) {
+    const auto record = record_around(store, block);
+    if (record.empty()) {
+      return store_elements(out_, locate(store, store.immediate), lanes_,
+                            values_[store.operands[0]]);
+    }
+    if (&store != record[0]) return;
+    std::vector<Value> fields;
+    fields.reserve(record.size());
+    for (const Instruction* field : record) {
+      fields.push_back(out_.splat(values_[field->operands[0]], lanes_.count));
+    }
+    store_fields(out_, locate(store, store.immediate), std::move(fields));
+  }
+
+  // All of one iteration's scatters come before any of the next's, since they may collide.
+  void emit_scatters(const std::vector<const Instruction*>& scatters, const Value& lane) {
+    for (const Instruction* store : scatters) {
+      Elements elements = locate(*store, store->immediate);
+      elements.displacement = values_[store->operands[1]];
+      const Elements target{lane_address(out_, elements, lane), store->dtype};
+      Value value = out_.extract(values_[store->operands[0]], lane);
+      if (store->combine != Op::Copy) {
+        value =
+            compute(out_, store->combine, store->dtype, {load_elements(out_, target, {}), value});
+      }
+      store_elements(out_, target, {}, value);
+    }
+  }
+
+  Writer& out_;
+  const ir::Stage& stage_;
+  const Level level_;
+  const int width_;
+  std::vector<Value> bases_;                 // by access
+  std::vector<std::vector<Value>> strides_;  // by access and term
+  std::vector<Range> ranges_;                // by loop
+  std::vector<Value> variables_;             // by loop; lane 0's in a vector loop
+  std::vector<Value> values_;                // by instruction
+  std::vector<Accumulator> accumulators_;    // by instruction
+  int lane_loop_ = none;
+  Lanes lanes_;
+};
+
+}  // namespace
+
+std::string stage_symbol(const std::string& kernel_name, int stage) {
+  return fmt::format("{}.stage{}", kernel_name, stage);
+}
+
+std::string emit_llvm(const ir::Kernel& kernel, const Target& target, Level level) {
+  Writer out(target);
+  for (int stage = 0; stage < std::ssize(kernel.stages); ++stage) {
+    StageEmitter(out, kernel.stages[stage], level).run(stage_symbol(kernel.name, stage));
+  }
+  return out.module();
+}
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,24 @@
+// From the kernel IR to LLVM IR that is already vectorised.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "backend/cpu/codegen/target.h"
+#include "jit/ir.h"
+
+namespace lazyfire::detail::cpu_backend {
+
+/// Both levels give the same bits. Quick code is short, so that it compiles in about a millisecond.
+enum class Level : std::uint8_t { Quick, Optimized };
+
+/// Runs the iterations `ranges[2 * i] <= variable < ranges[2 * i + 1]` of each parallel loop `i +
+/// 1`.
+using StageFunction = void (*)(const std::uint64_t* arguments, const std::int64_t* ranges);
+
+/// A module with one StageFunction for each stage, named by `stage_symbol`.
+std::string emit_llvm(const ir::Kernel& kernel, const Target& target, Level level);
+
+std::string stage_symbol(const std::string& kernel_name, int stage);
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,182 @@
+#include "backend/cpu/codegen/tasks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "backend/cpu/thread_pool.h"
+#include "core/host.h"
+#include "core/settings.h"
+#include "lazyfire/dims.h"
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+// Waking a worker takes about as long as this much work, a few microseconds.
+constexpr double least_work_per_task = 1e5;
+// A few tasks for each thread even out their speeds...
+constexpr int tasks_per_thread = 8;
+// ...and no task is so long that an interrupt has to wait for it.
+constexpr double most_work_per_task = 2e8;
+constexpr auto poll_interval = std::chrono::milliseconds(50);
+
+// A task starts at a multiple of this along a vector loop, so that only the last has a tail.
+constexpr std::int64_t vector_alignment = 64;
+
+// A transposed read uses a whole cache line before it leaves the tile.
+constexpr std::int64_t tile_rows = 64;
+constexpr std::int64_t tile_columns = 64;
+
+using Ranges = std::array<std::int64_t, std::size_t{4} * max_rank>;
+
+std::int64_t divide_up(std::int64_t a, std::int64_t b) {
+  return (a + b - 1) / b;
+}
+
+class StageRun {
+ public:
+  StageRun(const ir::Stage& stage, StageFunction function, const Launch& launch)
+      : stage_(stage), function_(function), launch_(launch) {}
+
+  void run(double work) {
+    const std::int64_t wanted = wanted_tasks(work);
+    if (work >= least_work_per_task && !stage_.scatters) tiled_loop_ = find_transposed_loop();
+    if (wanted > 1) divide(wanted);
+    if (launch_.geometry != nullptr && launch_.geometry->empty()) {
+      *launch_.geometry =
+          fmt::format("threads {}, grain {}", std::min<std::int64_t>(thread_count(), tasks_),
+                      divide_up(iterations(), tasks_));
+    }
+    if (tasks_ == 1) return run_task(0);
+    const bool polls = launch_.interruptible && host_hooks.interrupt_requested != nullptr &&
+                       work > most_work_per_task;
+    if (!polls) return parallel_for(tasks_, [&](std::int64_t task) { run_task(task); });
+
+    const auto launcher = std::this_thread::get_id();
+    auto next_poll = std::chrono::steady_clock::now() + poll_interval;
+    parallel_for(tasks_, [&](std::int64_t task) {
+      if (std::this_thread::get_id() == launcher && std::chrono::steady_clock::now() >= next_poll) {
+        if (host_hooks.interrupt_requested()) throw Interrupted();
+        next_poll = std::chrono::steady_clock::now() + poll_interval;
+      }
+      run_task(task);
+    });
+  }
+
+ private:
+  std::int64_t argument(int slot) const {
+    return static_cast<std::int64_t>(launch_.arguments[slot]);
+  }
+  std::int64_t extent(int loop) const { return argument(stage_.loops[loop].extent); }
+
+  // Of the parallel loops, and of the loop whose parts they run over.
+  std::int64_t iterations() const {
+    std::int64_t count = 1;
+    for (int loop = 1; loop < std::ssize(stage_.loops); ++loop) {
+      if (loop <= stage_.parallel) count *= extent(loop);
+      if (stage_.loops[loop].chunk != ir::none) count *= argument(stage_.loops[loop].chunk);
+    }
+    return count;
+  }
+
+  std::int64_t wanted_tasks(double work) const {
+    if (stage_.parallel == 0 || stage_.scatters) return 1;
+    if (const std::int64_t grain = settings().cpu_block_dim; grain > 0) {
+      return divide_up(iterations(), std::min(grain, iterations()));
+    }
+    if (work < 2 * least_work_per_task) return 1;
+    const int threads = thread_count();
+    const double balanced = threads == 1 ? 1 : threads * tasks_per_thread;
+    const auto tasks = static_cast<std::int64_t>(
+        std::max(std::min(balanced, work / least_work_per_task), work / most_work_per_task));
+    return tasks > threads ? tasks / threads * threads : tasks;
+  }
+
+  // An outer parallel loop along which some access is dense although the innermost one strides.
+  int find_transposed_loop() const {
+    if (stage_.parallel < 2 || std::ssize(stage_.blocks) > stage_.parallel + 1) return 0;
+    const auto stride = [&](const ir::Term& term) {
+      return std::abs(term.factor * (term.slot == ir::none ? 1 : argument(term.slot)));
+    };
+    for (const ir::Access& access : stage_.accesses) {
+      if (access.terms.empty() || access.terms.back().loop != stage_.parallel ||
+          stride(access.terms.back()) < 16 || extent(stage_.parallel) <= tile_columns) {
+        continue;
+      }
+      for (const ir::Term& term : access.terms) {
+        if (stride(term) <= 2) return term.loop;
+      }
+    }
+    return 0;
+  }
+
+  // Each task takes one iteration of the loops above `divided_loop_`, and a piece of that one.
+  void divide(std::int64_t wanted) {
+    std::int64_t above = 1;
+    divided_loop_ = 1;
+    while (divided_loop_ < stage_.parallel && divided_loop_ != tiled_loop_ &&
+           above * extent(divided_loop_) < wanted) {
+      above *= extent(divided_loop_++);
+    }
+    piece_ = divide_up(extent(divided_loop_), divide_up(wanted, above));
+    const bool has_lanes =
+        divided_loop_ == stage_.parallel &&
+        (stage_.lanes_outside || std::ssize(stage_.blocks) == stage_.parallel + 1);
+    if ((has_lanes || divided_loop_ == tiled_loop_) && settings().cpu_block_dim == 0) {
+      const std::int64_t unit = piece_ > vector_alignment ? vector_alignment : 16;
+      piece_ = divide_up(piece_, unit) * unit;
+    }
+    tasks_ = above * divide_up(extent(divided_loop_), piece_);
+  }
+
+  void run_task(std::int64_t task) const {
+    Ranges ranges;  // NOLINT(*-member-init): only the parallel loops' entries are read
+    for (int loop = stage_.parallel; loop > 0; --loop) {
+      std::int64_t begin = 0;
+      std::int64_t end = extent(loop);
+      if (loop <= divided_loop_) {
+        const std::int64_t piece = loop == divided_loop_ ? piece_ : 1;
+        const std::int64_t pieces = divide_up(end, piece);
+        begin = task % pieces * piece;
+        end = std::min(end, begin + piece);
+        task /= pieces;
+      }
+      ranges[2 * loop - 2] = begin;
+      ranges[2 * loop - 1] = end;
+    }
+    if (tiled_loop_ == 0) return function_(launch_.arguments.data(), ranges.data());
+
+    std::int64_t* rows = &ranges[2 * tiled_loop_ - 2];
+    std::int64_t* columns = &ranges[2 * stage_.parallel - 2];
+    const std::int64_t last_row = rows[1];
+    const std::int64_t first_column = columns[0];
+    const std::int64_t last_column = columns[1];
+    for (; rows[0] < last_row; rows[0] += tile_rows) {
+      rows[1] = std::min(last_row, rows[0] + tile_rows);
+      for (columns[0] = first_column; columns[0] < last_column; columns[0] += tile_columns) {
+        columns[1] = std::min(last_column, columns[0] + tile_columns);
+        function_(launch_.arguments.data(), ranges.data());
+      }
+    }
+  }
+
+  const ir::Stage& stage_;
+  const StageFunction function_;
+  const Launch& launch_;
+  std::int64_t tasks_ = 1;
+  int divided_loop_ = 0;
+  std::int64_t piece_ = 1;
+  int tiled_loop_ = 0;
+};
+
+}  // namespace
+
+void run_stage(const ir::Stage& stage, StageFunction function, const Launch& launch, double work) {
+  StageRun(stage, function, launch).run(work);
+}
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,18 @@
+// Transcendental functions, from SLEEF.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/cpu/codegen/writer.h"
+#include "core/op.h"
+
+namespace lazyfire::detail::cpu_backend {
+
+/// Operands have one float type and lane count. Any lane count gives the same bits.
+Value call_vector_math(Writer& out, Op op, const std::vector<Value>& operands);
+
+/// The address of a SLEEF function, or null.
+void* find_vector_math(const std::string& symbol);
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,258 @@
+#include "core/graph.h"
+
+#include <unordered_set>
+
+#include "core/counters.h"
+#include "core/fail.h"
+#include "core/lock.h"
+#include "core/settings.h"
+#include "lazyfire/array.h"
+
+namespace lazyfire::detail {
+namespace {
+
+// Building an expression is mostly allocation, so keep some freed objects at hand.
+template <class T>
+class FreeList {
+ public:
+  T* make() { return new (count_ > 0 ? spare_[--count_] : ::operator new(sizeof(T))) T; }
+
+  void free(T* object) noexcept {
+    object->~T();
+    if (count_ < capacity) {
+      spare_[count_++] = object;
+    } else {
+      ::operator delete(object);
+    }
+  }
+
+ private:
+#ifdef __SANITIZE_ADDRESS__
+  static constexpr int capacity = 0;
+#else
+  static constexpr int capacity = 1024;
+#endif
+  std::array<void*, capacity> spare_{};
+  int count_ = 0;
+};
+
+constinit FreeList<Node> node_list;
+constinit FreeList<Edge> edge_list;
+constinit FreeList<Storage> storage_list;
+
+struct Registry {
+  std::unordered_set<Storage*> queued;
+  std::unordered_set<Node*> shared;
+  int borrowed = 0;
+};
+
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+void attach(Edge& edge, Node& value) {
+  edge.value = &value;
+  ++value.references;
+  // A Write holds its target but does not read it.
+  if (edge.user->op == Op::Write && edge.user->edges[0] == &edge) return;
+  ++value.reader_count;
+  edge.next = std::exchange(value.readers, &edge);
+  edge.link = &value.readers;
+  if (edge.next != nullptr) edge.next->link = &edge.next;
+}
+
+// Returns the value if that was its last reference.
+Node* detach(Edge& edge) noexcept {
+  Node* value = edge.value;
+  if (value == nullptr) return nullptr;
+  if (edge.link != nullptr) {
+    --value->reader_count;
+    *edge.link = edge.next;
+    if (edge.next != nullptr) edge.next->link = edge.link;
+  }
+  return --value->references == 0 ? value : nullptr;
+}
+
+Edge& new_operand(Node& user) {
+  Edge* edge = edge_list.make();
+  edge->user = &user;
+  user.edges[user.arity++] = edge;
+  return *edge;
+}
+
+// Edges that wait to be freed are chained through `next`, so that no depth of graph can recurse.
+void detach_operands(Node& node, Edge*& orphans) noexcept {
+  for (Edge* edge : node.operands()) {
+    edge->value = detach(*edge);
+    edge->next = std::exchange(orphans, edge);
+  }
+  node.arity = 0;
+}
+
+void free_node(Node* node) noexcept {
+  if (node->extras != nullptr && node->extras->release_borrowed) {
+    remove_sharer(*node);
+    --registry().borrowed;
+    after_unlock(std::move(node->extras->release_borrowed));
+  }
+  node_list.free(node);
+}
+
+}  // namespace
+
+Buffer::Buffer(Device device, std::int64_t bytes) : bytes_(bytes) {
+  Backend& owner = backend(device);
+  data_ = owner.allocate(bytes_);
+  owner_ = &owner;
+  counters.bytes_allocated += bytes;
+}
+
+NodeRef NodeRef::make(Op op, DType dtype, const Dims& shape, Device device) {
+  NodeRef result;
+  Node* node = result.node_ = node_list.make();
+  node->op = op;
+  node->dtype = dtype;
+  node->device = device;
+  node->shape = shape;
+  node->size = shape.product();
+  if (settings().kernel_profiler) node->origin = current_origin();
+  return result;
+}
+
+void drop_operands(Node& node) noexcept {
+  Edge* orphans = nullptr;
+  detach_operands(node, orphans);
+  while (orphans != nullptr) {
+    Edge* edge = std::exchange(orphans, orphans->next);
+    if (edge->value != nullptr) {
+      detach_operands(*edge->value, orphans);
+      free_node(edge->value);
+    }
+    edge_list.free(edge);
+  }
+}
+
+void destroy(Node* node) noexcept {
+  drop_operands(*node);
+  free_node(node);
+}
+
+void add_operand(Node& user, Node& value, Layout&& layout, DType dtype) {
+  Edge& edge = new_operand(user);
+  edge.layout = std::move(layout);
+  edge.dtype = dtype;
+  attach(edge, value);
+  user.weight += value.weight;
+  user.bytes_below += value.is_pending() ? value.bytes_below : value.bytes();
+}
+
+void add_operand(Node& user, const Scalar& constant) {
+  Edge& edge = new_operand(user);
+  edge.constant = constant;
+  edge.dtype = constant.dtype();
+}
+
+void redirect(Edge& edge, Node& value, Layout layout) {
+  Node* unwanted = detach(edge);
+  edge.layout = std::move(layout);
+  attach(edge, value);
+  if (unwanted != nullptr) destroy(unwanted);
+}
+
+void allocate(Node& node) {
+  if (node.buffer.data() != nullptr || node.size == 0) return;
+  try {
+    node.buffer = Buffer(node.device, node.bytes());
+  } catch (const MemoryError& error) {
+    fail<MemoryError>("unable to allocate an array with shape {} and data type {}: {}", node.shape,
+                      node.dtype, error.what());
+  }
+}
+
+Storage* make_storage(NodeRef value) {
+  Storage* storage = storage_list.make();
+  storage->value = std::move(value);
+  return storage;
+}
+
+void retain(Storage* storage) noexcept {
+  storage->handles.fetch_add(1, std::memory_order_relaxed);
+}
+
+void release(Storage* storage) noexcept {
+  if (storage->handles.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  const GraphLock lock;
+  if (!storage->queue.empty()) trim_queue(*storage, true);
+  storage_list.free(storage);
+}
+
+void enqueue(Storage& storage, NodeRef write) {
+  if (storage.queue.empty()) registry().queued.insert(&storage);
+  storage.queue.push_back(std::move(write));
+}
+
+void trim_queue(Storage& storage, bool all) {
+  ++storage.queue_generation;
+  std::erase_if(storage.queue, [&](const NodeRef& write) { return all || !write->is_pending(); });
+  if (storage.queue.empty()) registry().queued.erase(&storage);
+}
+
+Storage* some_queued_storage() {
+  for (Storage* storage : registry().queued) {
+    // A storage whose last handle has gone is only waiting for the lock to be destroyed.
+    int handles = storage->handles.load();
+    while (handles > 0 && !storage->handles.compare_exchange_weak(handles, handles + 1)) {
+    }
+    if (handles > 0) return storage;
+  }
+  return nullptr;
+}
+
+void add_sharer(Node& node) {
+  if (node.sharers == 0) {
+    registry().shared.insert(&node);
+    if (node.extras != nullptr && node.extras->release_borrowed) ++registry().borrowed;
+  }
+  ++node.sharers;
+  if (node.extras != nullptr) node.extras->facts.clear();
+}
+
+void remove_sharer(Node& node) noexcept {
+  if (--node.sharers == 0) registry().shared.erase(&node);
+}
+
+std::vector<Node*> aliases(const Node& node) {
+  std::vector<Node*> found;
+  if (node.sharers == 0 || registry().borrowed == 0) return found;
+  const auto begin = [](const Node& n) { return reinterpret_cast<std::intptr_t>(n.buffer.data()); };
+  for (Node* other : registry().shared) {
+    if (other != &node && other->device == node.device &&
+        begin(*other) < begin(node) + node.bytes() &&
+        begin(node) < begin(*other) + other->bytes()) {
+      found.push_back(other);
+    }
+  }
+  return found;
+}
+
+std::uint64_t fresh_stamp() {
+  static constinit std::uint64_t last = 0;
+  return ++last;
+}
+
+Layout in_bytes(const Layout& layout, DType dtype) {
+  Layout result = layout;
+  for (std::int64_t& stride : result.strides) stride *= itemsize(dtype);
+  result.offset *= itemsize(dtype);
+  result.shape.push_back(itemsize(dtype));
+  result.strides.push_back(1);
+  return result;
+}
+
+bool may_overlap(const Layout& a, DType a_dtype, const Layout& b, DType b_dtype) {
+  if (itemsize(a_dtype) == itemsize(b_dtype)) return may_overlap(a, b);
+  return may_overlap(in_bytes(a, a_dtype), in_bytes(b, b_dtype));
+}
+
+}  // namespace lazyfire::detail

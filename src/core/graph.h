@@ -1,0 +1,219 @@
+// Values, the edges between them, and the storages that arrays share. All need the graph lock.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "core/backend.h"
+#include "core/layout.h"
+#include "core/op.h"
+#include "core/trace.h"
+#include "lazyfire/scalar.h"
+
+namespace lazyfire::detail {
+
+struct Node;
+
+/// Device memory, returned to its backend on destruction unless it is borrowed.
+class Buffer {
+ public:
+  Buffer() = default;
+  Buffer(Device device, std::int64_t bytes);
+  static Buffer borrowed(void* data) {
+    Buffer buffer;
+    buffer.data_ = data;
+    return buffer;
+  }
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Buffer() {
+    if (owner_ != nullptr) owner_->release(data_, bytes_);
+  }
+
+  char* data() const { return static_cast<char*>(data_); }
+
+ private:
+  void swap(Buffer& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(bytes_, other.bytes_);
+    std::swap(owner_, other.owner_);
+  }
+
+  void* data_ = nullptr;
+  std::size_t bytes_ = 0;
+  Backend* owner_ = nullptr;
+};
+
+/// An operand: a constant, or a view of a value with one element for each point of the user's
+/// domain. Edges point at values, never at storages, so later writes cannot reach them unnoticed.
+struct Edge {
+  Node* value = nullptr;  ///< null for a constant
+  Node* user = nullptr;
+  Edge* next = nullptr;   ///< among the readers of `value`
+  Edge** link = nullptr;  ///< what points at this edge there; null if it is not a reader
+  Layout layout;
+  Scalar constant;
+  DType dtype = float64;  ///< of the view, which may differ from the value's
+
+  std::int64_t byte_offset() const { return layout.offset * itemsize(dtype); }
+};
+
+/// What few nodes need.
+struct NodeExtras {
+  struct Remembered {
+    int fact;
+    Layout layout;
+    DType dtype;
+    Bounds answer;
+  };
+
+  std::vector<Remembered> facts;
+  std::function<void()> release_borrowed;
+};
+
+/// A flat array of `size` elements, in memory (Data) or still to be computed:
+///
+///   elementwise  its operands' layouts have the node's shape.
+///   Iota         each element is its own position.
+///   Gather       reads operand 0, displaced by operand 1.
+///   Reduce       its operand has the node's axes followed by the folded ones.
+///   Scan         runs along `axis`.
+///   Product      see `jit::product`.
+///
+/// A Write is an effect rather than a value: it stores operand 1 through operand 0, displaced by
+/// operand 2 if there is one, and turns into Data once that is done.
+struct Node {
+  Op op = Op::Data;
+  Op combine = Op::Copy;
+  DType dtype = float64;
+  Device device;
+  std::uint8_t arity = 0;
+  std::uint8_t axis = 0;
+  bool running = false;    ///< unlocked work is computing or overwriting it
+  bool was_fused = false;  ///< a kernel has computed it without storing it
+
+  int references = 1;
+  int reader_count = 0;
+  int running_readers = 0;
+  int sharers = 0;       ///< other owners that can see the memory: a lender, and exports
+  unsigned version = 0;  ///< counts the writes to it
+
+  // Upper bounds on the pending graph below, which trigger a cut.
+  int weight = 1;
+  std::int64_t bytes_below = 0;
+
+  // Scratch for whichever walk is in progress.
+  int slot = 0;
+  std::uint64_t stamp = 0;
+
+  Origin origin = 0;
+  std::int64_t size = 0;
+  Dims shape;
+  std::array<Edge*, 3> edges{};
+  Edge* readers = nullptr;
+  Buffer buffer;
+  std::unique_ptr<NodeExtras> extras;
+
+  bool is_pending() const { return op != Op::Data; }
+  /// Whether anything other than a pending reader wants the value.
+  bool is_held() const { return references > reader_count; }
+  std::int64_t bytes() const { return size * itemsize(dtype); }
+  std::span<Edge* const> operands() const { return {edges.data(), arity}; }
+};
+
+void destroy(Node* node) noexcept;
+
+/// An owning pointer to a node.
+class NodeRef {
+ public:
+  NodeRef() = default;
+  explicit NodeRef(Node& node) : node_(&node) { ++node.references; }
+  NodeRef(const NodeRef& other) : node_(other.node_) {
+    if (node_ != nullptr) ++node_->references;
+  }
+  NodeRef(NodeRef&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  NodeRef& operator=(NodeRef other) noexcept {
+    std::swap(node_, other.node_);
+    return *this;
+  }
+  ~NodeRef() {
+    if (node_ != nullptr && --node_->references == 0) destroy(node_);
+  }
+
+  static NodeRef make(Op op, DType dtype, const Dims& shape, Device device);
+
+  Node* get() const { return node_; }
+  Node* operator->() const { return node_; }
+  Node& operator*() const { return *node_; }
+
+ private:
+  Node* node_ = nullptr;
+};
+
+/// What an array and its views share. No two storages hold the same value.
+struct Storage {
+  std::atomic<int> handles = 1;
+  NodeRef value;
+
+  /// Writes that are yet to happen, oldest first. Every reader of `value` is older than they are.
+  std::vector<NodeRef> queue;
+  unsigned queue_generation = 0;  ///< changes whenever writes leave the queue
+};
+
+/// A storage with one handle.
+Storage* make_storage(NodeRef value);
+
+void enqueue(Storage& storage, NodeRef write);
+/// Forgets the writes that are done, or with `all` every one.
+void trim_queue(Storage& storage, bool all = false);
+/// Any storage with queued writes, with a new handle for the caller, or null.
+Storage* some_queued_storage();
+
+void add_operand(Node& user, Node& value, Layout&& layout, DType dtype);
+void add_operand(Node& user, const Scalar& constant);
+/// Points an existing operand at another value.
+void redirect(Edge& edge, Node& value, Layout layout);
+void drop_operands(Node& node) noexcept;
+
+/// Turns a node whose buffer has been filled into Data.
+inline void mark_evaluated(Node& node) noexcept {
+  node.op = Op::Data;
+  node.weight = 1;
+  node.bytes_below = 0;
+  drop_operands(node);
+}
+
+/// Call after every write to a value's memory.
+inline void mark_written(Node& node) noexcept {
+  ++node.version;
+  if (node.extras != nullptr) node.extras->facts.clear();
+}
+
+/// Gives the node memory, unless it has some.
+void allocate(Node& node);
+
+/// Counts an owner from outside in or out.
+void add_sharer(Node& node);
+void remove_sharer(Node& node) noexcept;
+/// The other values whose memory overlaps this one's, which only borrowing can bring about.
+std::vector<Node*> aliases(const Node& node);
+
+/// A mark that no node has yet.
+std::uint64_t fresh_stamp();
+
+/// Like `may_overlap`, for views of one value that may differ in dtype.
+bool may_overlap(const Layout& a, DType a_dtype, const Layout& b, DType b_dtype);
+
+/// `layout` counted in bytes, with a last axis over the bytes of an element.
+Layout in_bytes(const Layout& layout, DType dtype);
+
+}  // namespace lazyfire::detail

@@ -1,0 +1,163 @@
+#include "core/lock.h"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "core/host.h"
+
+namespace lazyfire::detail {
+
+constinit HostHooks host_hooks;
+
+namespace {
+
+struct LockState {
+  std::mutex mutex;
+  std::atomic<void*> owner = nullptr;
+  int depth = 0;
+  int unlocked_work = 0;
+  int waiting_forks = 0;
+  std::uint64_t epoch = 0;  // advances whenever something that a thread may wait for happens
+  std::condition_variable epoch_changed;
+  std::vector<std::function<void()>> deferred;
+};
+
+// Never destroyed: arrays and daemon threads may outlive static destructors.
+union ImmortalLockState {
+  ImmortalLockState() : state() {}
+  ~ImmortalLockState() {}  // NOLINT(modernize-use-equals-default): that would delete it
+  LockState state;
+};
+[[gnu::init_priority(200)]] ImmortalLockState immortal;
+
+void acquire_lock(int depth) {
+  LockState& state = immortal.state;
+  state.mutex.lock();
+  state.owner.store(__builtin_thread_pointer(), std::memory_order_relaxed);
+  state.depth = depth;
+}
+
+void release_lock() {
+  immortal.state.owner.store(nullptr, std::memory_order_relaxed);
+  immortal.state.mutex.unlock();
+}
+
+void enter_lock() {
+  if (immortal.state.owner.load(std::memory_order_relaxed) == __builtin_thread_pointer()) {
+    ++immortal.state.depth;
+  } else {
+    acquire_lock(1);
+  }
+}
+
+[[gnu::noinline]] void release_and_run_deferred() {
+  const auto actions = std::exchange(immortal.state.deferred, {});
+  release_lock();
+  for (const auto& action : actions) action();
+}
+
+void leave_lock() {
+  if (--immortal.state.depth > 0) return;
+  if (immortal.state.deferred.empty()) {
+    release_lock();
+  } else {
+    release_and_run_deferred();
+  }
+}
+
+// The GIL comes back before the lock does, since no thread may wait for the GIL under the lock.
+void outside_lock_and_gil(FunctionRef<void()> body) {
+  struct Relock {
+    int depth;
+    ~Relock() { acquire_lock(depth); }
+  } const relock{immortal.state.depth};
+  release_lock();
+  void* token = host_hooks.begin_blocking != nullptr ? host_hooks.begin_blocking() : nullptr;
+  body();
+  if (host_hooks.end_blocking != nullptr) host_hooks.end_blocking(token);
+}
+
+void advance_epoch() {
+  ++immortal.state.epoch;
+  immortal.state.epoch_changed.notify_all();
+}
+
+void drain_before_fork() {
+  enter_lock();
+  ++immortal.state.waiting_forks;
+  while (immortal.state.unlocked_work > 0) wait_for_others();
+}
+
+void resume_parent() {
+  --immortal.state.waiting_forks;
+  advance_epoch();
+  leave_lock();
+}
+
+void resume_child() {
+  // The parent's waiters do not exist here.
+  new (&immortal.state.epoch_changed) std::condition_variable;
+  immortal.state.waiting_forks = 0;
+  leave_lock();
+}
+
+}  // namespace
+
+GraphLock::GraphLock() {
+  enter_lock();
+}
+
+GraphLock::~GraphLock() {
+  leave_lock();
+}
+
+void run_unlocked(FunctionRef<void()> work, FunctionRef<void(bool)> finish) {
+  std::exception_ptr error;
+  ++immortal.state.unlocked_work;
+  outside_lock_and_gil([&] {
+    try {
+      work();
+    } catch (const std::exception&) {
+      error = std::current_exception();
+    }
+    acquire_lock(1);
+    finish(error == nullptr);
+    --immortal.state.unlocked_work;
+    advance_epoch();
+    release_lock();
+  });
+  if (error != nullptr) std::rethrow_exception(error);
+}
+
+void wait_for_others() {
+  LockState& state = immortal.state;
+  const std::uint64_t seen = state.epoch;
+  outside_lock_and_gil([&] {
+    std::unique_lock lock(state.mutex);
+    state.epoch_changed.wait(lock, [&] { return state.epoch != seen; });
+  });
+}
+
+bool fork_is_waiting() {
+  return immortal.state.waiting_forks > 0;
+}
+
+void after_unlock(std::function<void()> action) {
+  immortal.state.deferred.push_back(std::move(action));
+}
+
+void drain_first_on_fork() {
+  pthread_atfork(drain_before_fork, resume_parent, resume_child);
+}
+
+namespace {
+[[maybe_unused]] const bool fork_handlers_installed = (drain_first_on_fork(), true);
+}
+
+}  // namespace lazyfire::detail

@@ -1,0 +1,38 @@
+// The one lock that guards the graph, and the ways to leave it for long work.
+#pragma once
+
+#include <functional>
+
+#include "core/function_ref.h"
+
+namespace lazyfire::detail {
+
+/// Holds the lock for a scope. A thread may nest these.
+class GraphLock {
+ public:
+  GraphLock();
+  GraphLock(const GraphLock&) = delete;
+  GraphLock& operator=(const GraphLock&) = delete;
+  ~GraphLock();
+};
+
+/// Fork handlers run in reverse order of registration. Call this after registering or loading any
+/// that running work depends on, so that the work drains before they take their locks.
+void drain_first_on_fork();
+
+// All of the following need the lock. Those that leave it let other threads change the graph.
+
+/// Runs `work` without the lock and the GIL, then `finish(succeeded)` with the lock, then rethrows
+/// whatever `work` threw.
+void run_unlocked(FunctionRef<void()> work, FunctionRef<void(bool)> finish);
+
+/// Leaves the lock until some other thread's unlocked work, or a fork, has finished.
+void wait_for_others();
+
+/// Whether a fork is waiting for unlocked work to drain, so that none may start.
+bool fork_is_waiting();
+
+/// Runs `action` once this thread has left the lock. For deleters that may take the GIL.
+void after_unlock(std::function<void()> action);
+
+}  // namespace lazyfire::detail

@@ -1,0 +1,26 @@
+// The two in-memory caches: plans by their region's exact key, and programs by kernel structure.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "jit/plan.h"
+
+namespace lazyfire::detail::jit {
+
+struct CachedKernel {
+  std::string name;
+  std::unique_ptr<Program> program;
+  std::uint64_t last_use = 0;
+};
+
+struct CachedPlan {
+  std::vector<std::uint64_t> key;
+  Plan plan;                             ///< without its kernel
+  std::shared_ptr<CachedKernel> kernel;  ///< null if the plan has none
+};
+
+/// Needs the graph lock. Copy the result to keep it beyond the next call.
+const std::shared_ptr<const CachedPlan>& find_plan(const Region& region, Device device);
+
+}  // namespace lazyfire::detail::jit

@@ -1,0 +1,76 @@
+#include "jit/cut.h"
+
+#include <algorithm>
+
+#include "jit/evaluator.h"
+
+namespace lazyfire::detail::jit {
+namespace {
+
+// Well below the trigger, so that a graph that is left alone is not measured again at once.
+constexpr int heaviest_uncut = 128;
+// One expression may consume this many abandoned arrays, as NumPy would have held them all at once.
+constexpr std::int64_t most_abandoned_arrays = 4;
+
+struct Census {
+  explicit Census(Node& top) : stamp(fresh_stamp()) {
+    for (const Edge* edge : top.operands()) {
+      if (edge->value != nullptr) visit(*edge->value, true);
+    }
+  }
+
+  void visit(Node& node, bool is_operand) {
+    if (std::exchange(node.stamp, stamp) == stamp) return;
+    weight += node.op == Op::Reduce ? weight_of_a_fold : 1;
+    if (!node.is_pending()) {
+      bytes += node.bytes();
+      if (node.is_held()) return;
+      abandoned_bytes += node.bytes();
+      largest_abandoned = std::max(largest_abandoned, node.bytes());
+      return;
+    }
+    for (const Edge* edge : node.operands()) {
+      if (edge->value != nullptr) visit(*edge->value, false);
+    }
+    if (!is_operand && node.is_held() && node.weight > 1) variables.push_back(&node);
+  }
+
+  bool exceeds(int weight_limit) const {
+    return weight > weight_limit || (abandoned_bytes > most_bytes_kept_alive &&
+                                     abandoned_bytes >= most_abandoned_arrays * largest_abandoned);
+  }
+
+  std::uint64_t stamp;
+  int weight = 1;
+  std::int64_t bytes = 0;
+  std::int64_t abandoned_bytes = 0;  // of arrays that only pending results still want
+  std::int64_t largest_abandoned = 0;
+  std::vector<Node*> variables;  // pending values inside the graph that have handles
+};
+
+}  // namespace
+
+// Cutting at a loop's variables, rather than in the middle of a statement, gives the same kernels
+// every time round.
+void measure_and_cut(Node& node) {
+  Census census(node);
+  if (census.exceeds(heaviest_uncut)) {
+    Agenda agenda;
+    for (Node* variable : census.variables)
+      agenda.push_back({NodeRef(*variable), Reason::TooLarge});
+    Evaluator().evaluate(std::move(agenda));
+    census = Census(node);
+    if (census.exceeds(heaviest_uncut / 2)) {
+      agenda = {};
+      for (const Edge* edge : node.operands()) {
+        if (edge->value != nullptr) agenda.push_back({NodeRef(*edge->value), Reason::TooLarge});
+      }
+      Evaluator().evaluate(std::move(agenda));
+      census = Census(node);
+    }
+  }
+  node.weight = census.weight;
+  node.bytes_below = census.bytes;
+}
+
+}  // namespace lazyfire::detail::jit

@@ -1,0 +1,25 @@
+// Keeping pending graphs small: in operations, and in the memory that only they keep alive.
+#pragma once
+
+#include <cstdint>
+
+#include "core/graph.h"
+
+namespace lazyfire::detail::jit {
+
+/// A loop in a kernel costs as much to compile as several operations do.
+inline constexpr int weight_of_a_fold = 6;
+inline constexpr int heaviest_graph = 160;
+inline constexpr std::int64_t most_bytes_kept_alive = std::int64_t{32} << 20;
+
+/// Measures the graph under a new node exactly, and evaluates part of it if it is too large.
+void measure_and_cut(Node& node);
+
+/// A node's own figures count shared operands twice, so they only say when to measure.
+inline void cut_if_large(Node& node) {
+  if (node.weight > heaviest_graph || node.bytes_below > most_bytes_kept_alive) {
+    measure_and_cut(node);
+  }
+}
+
+}  // namespace lazyfire::detail::jit

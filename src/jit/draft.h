@@ -1,0 +1,87 @@
+// A stage of a kernel while it still has concrete extents and strides.
+#pragma once
+
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "jit/compiler.h"
+#include "jit/ir.h"
+#include "jit/region.h"
+
+namespace lazyfire::detail::jit {
+
+/// Axes of at most this extent are unrolled if there is a long one for the vector lanes.
+inline constexpr std::int64_t short_extent = 4;
+
+/// `offset + sum(stride * variable)` over loop variables.
+struct Affine {
+  struct Step {
+    int loop;
+    std::int64_t stride;
+
+    friend bool operator==(const Step&, const Step&) = default;
+  };
+
+  std::int64_t offset = 0;
+  std::vector<Step> steps;  ///< by ascending loop, without zero strides
+
+  void add(int loop, std::int64_t stride);
+  void add(const Affine& other, std::int64_t factor);
+  std::int64_t stride(int loop) const;
+  int innermost() const { return steps.empty() ? 0 : steps.back().loop; }
+
+  friend bool operator==(const Affine&, const Affine&) = default;
+};
+
+/// What a Load, a Store or an Iota refers to.
+struct Place {
+  enum class Kind : std::uint8_t { Member, Scratch, Number };
+
+  Kind kind = Kind::Number;
+  int id = 0;
+  DType dtype = int64;
+  Affine index;  ///< its offset is in bytes from the member's anchor, except for a Number
+
+  /// Places that come from unrolling one operand share this, and may share an address.
+  const void* family = nullptr;
+};
+
+struct Draft {
+  struct Loop {
+    int parent = ir::none;
+    std::int64_t extent = 1;
+    std::int64_t chunk = 0;
+  };
+
+  std::vector<Loop> loops = {Loop{}};
+  std::vector<Place> places;
+  /// `access` names a place, and an Argument's `immediate` one of the region's constants.
+  std::vector<ir::Instruction> code;
+  int output_loops = 0;
+  bool lanes_outside = false;
+  bool scatters = false;
+
+  /// Appends an instruction, and works out its loop unless it is a Reduce or a Scan.
+  int emit(ir::Instruction instruction);
+  int add_place(Place place);
+  /// How often the body of `loop` runs.
+  double iterations(int loop) const;
+  bool is_leaf(int loop) const;
+};
+
+/// Lowers a region to loops, or names a member that has to be evaluated first.
+std::variant<Draft, Demand> lower(const Region& region, bool unroll);
+
+/// Joins each loop with its only child wherever every index allows it.
+void merge_loops(Draft& draft);
+
+/// Decides `lanes_outside`.
+void choose_lanes(Draft& draft);
+
+/// The draft itself, or two stages if the compiler wants its reductions split. Appends the bytes of
+/// each scratch buffer that those need.
+std::vector<Draft> split_reductions(Draft draft, const Compiler& compiler,
+                                    std::vector<std::int64_t>& scratch_bytes);
+
+}  // namespace lazyfire::detail::jit

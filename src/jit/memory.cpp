@@ -1,0 +1,270 @@
+#include "jit/memory.h"
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "core/counters.h"
+#include "core/fail.h"
+#include "jit/build.h"
+#include "jit/evaluator.h"
+#include "jit/operands.h"
+#include "jit/step.h"
+
+namespace lazyfire {
+
+using detail::GraphLock;
+using detail::Internals;
+
+namespace detail::jit {
+namespace {
+
+// Reading one element of a larger pending value first tries to compute only that element.
+constexpr std::int64_t largest_evaluated_for_an_element = 1 << 16;
+constexpr std::size_t most_facts = 8;
+
+char* first_element(const Node& value, const Array& x) {
+  return value.buffer.data() + Internals::layout(x).offset * itemsize(x.dtype());
+}
+
+bool is_long_transfer(Device device, std::int64_t bytes) {
+  return !device.is_cpu() || static_cast<double>(bytes) >= long_work;
+}
+
+// `x` is dense and not empty.
+void download(const Array& x, void* host) {
+  const GraphLock lock;
+  const NodeRef value = evaluated_value(*Internals::storage(x));
+  const std::int64_t bytes = x.nbytes();
+  const std::array reads{value.get()};
+  const Step step{reads, {}, is_long_transfer(x.device(), bytes)};
+  while (step.waited()) {
+  }
+  step.run_timed(
+      {Activity::Kind::Copy, "download", x.device(), origin_now(), {}, bytes, bytes},
+      [&] { backend(x.device()).download(host, first_element(*value, x), bytes); },
+      [&] { counters.bytes_copied += bytes; });
+}
+
+Array pending_element(const Array& x, std::int64_t offset) {
+  NodeRef node = NodeRef::make(Op::Copy, x.dtype(), {}, x.device());
+  add_operand(*node, *Internals::storage(x)->value, Layout{{}, {}, offset}, x.dtype());
+  return publish(std::move(node));
+}
+
+Scalar read_on_host(const Array& x, std::int64_t offset) {
+  const GraphLock lock;
+  Storage& storage = *Internals::storage(x);
+  while (true) {
+    settle(storage);
+    Node& value = *storage.value;
+    if (value.running) {
+      wait_for_others();
+    } else if (!value.is_pending()) {
+      return Scalar::load(x.dtype(), value.buffer.data() + offset * itemsize(x.dtype()));
+    } else if (value.size > largest_evaluated_for_an_element && !value.was_fused) {
+      return read_on_host(pending_element(x, offset), 0);
+    } else {
+      Evaluator().evaluate(value);
+    }
+  }
+}
+
+}  // namespace
+
+Array upload(const void* host, const Dims& shape, DType dtype, Device device) {
+  const GraphLock lock;
+  Array result = uninitialized(shape, dtype, device);
+  const std::int64_t bytes = result.nbytes();
+  if (bytes == 0) return result;
+  const std::array writes{Internals::storage(result)->value.get()};
+  const Step step{{}, writes, is_long_transfer(device, bytes)};
+  while (step.waited()) {
+  }
+  step.run_timed(
+      {Activity::Kind::Copy, "upload", device, origin_now(), {}, bytes, bytes},
+      [&] { backend(device).upload(writes[0]->buffer.data(), host, bytes); },
+      [&] { counters.bytes_copied += bytes; });
+  return result;
+}
+
+Array transfer(Array x, Device device) {
+  if (x.device() == device) return x;
+  const bool is_scalar = x.is_scalar();
+  Array result;
+  if (Internals::is_constant(x)) {
+    result = fill({}, Internals::constant(x), device);
+  } else if (x.device().is_cpu()) {
+    const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)));
+    result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
+  } else {
+    result = uninitialized(x.shape(), x.dtype(), cpu);
+    x.copy_to(Export(result).data(), x.dtype());
+    result = transfer(std::move(result), device);
+  }
+  if (is_scalar) Internals::mark_scalar(result);
+  return result;
+}
+
+Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, Device device,
+             std::function<void()> release) {
+  check_shape(shape, dtype);
+  if (!device.is_cpu()) backend(device);
+  Layout layout{shape, strides, 0};
+  const Bounds span = layout.size() == 0 ? Bounds{0, -1} : bounds(layout);
+  layout.offset = -span.low;
+  const GraphLock lock;
+  NodeRef node = NodeRef::make(Op::Data, dtype, {span.high - span.low + 1}, device);
+  node->buffer = Buffer::borrowed(static_cast<char*>(first) + span.low * itemsize(dtype));
+  node->extras = std::make_unique<NodeExtras>();
+  node->extras->release_borrowed = release ? std::move(release) : [] {};
+  add_sharer(*node);
+  return Internals::adopt(make_storage(std::move(node)), std::move(layout), dtype, device);
+}
+
+Export::Export(Array array) {
+  const Device device = array.device();
+  array_ = with_storage(std::move(array), device);
+  const GraphLock lock;
+  Storage& storage = *Internals::storage(array_);
+  while (evaluated_value(storage)->running) wait_for_others();
+  add_sharer(*storage.value);
+  alignas(16) static char nothing[16];
+  data_ = array_.size() == 0 ? nothing : first_element(*storage.value, array_);
+}
+
+Export::~Export() {
+  const GraphLock lock;
+  remove_sharer(*Internals::storage(array_)->value);
+}
+
+bool may_share_memory(const Array& a, const Array& b) {
+  if (Internals::is_constant(a) || Internals::is_constant(b)) return false;
+  const GraphLock lock;
+  const Node& first = *Internals::storage(a)->value;
+  const Node& second = *Internals::storage(b)->value;
+  Layout mine = in_bytes(Internals::layout(a), a.dtype());
+  if (&first != &second) {
+    const std::vector<Node*> others = aliases(first);
+    if (std::find(others.begin(), others.end(), &second) == others.end()) return false;
+    mine.offset += first.buffer.data() - second.buffer.data();
+  }
+  return may_overlap(mine, in_bytes(Internals::layout(b), b.dtype()));
+}
+
+void call_library(std::string_view name, std::initializer_list<const Array*> inputs,
+                  std::initializer_list<const Array*> outputs, double work,
+                  FunctionRef<void(Backend&, std::span<void* const>)> routine) {
+  const Device device = (*(outputs.size() > 0 ? outputs : inputs).begin())->device();
+  const GraphLock lock;
+  Activity activity{Activity::Kind::Library, name, device, origin_now(), {}};
+  std::vector<NodeRef> values;
+  std::vector<Node*> nodes;
+  std::vector<void*> addresses;
+  const auto add = [&](const Array& given) {
+    const Array x = with_storage(given, device);
+    if (x.device() != device) {
+      fail<ValueError>("{}: operands are on different devices, {} and {}; move one with to_device",
+                       name, device, x.device());
+    }
+    values.push_back(evaluated_value(*Internals::storage(x)));
+    nodes.push_back(values.back().get());
+    addresses.push_back(first_element(*values.back(), x));
+    return x.nbytes();
+  };
+  for (const Array* x : inputs) activity.bytes_read += add(*x);
+  for (const Array* x : outputs) activity.bytes_written += add(*x);
+  const std::span<Node* const> all = nodes;
+  const Step step{all.first(inputs.size()), all.subspan(inputs.size()),
+                  work >= long_work / 10 || !device.is_cpu()};
+  while (step.waited()) {
+  }
+  step.run_timed(
+      activity, [&] { routine(backend(device), addresses); },
+      [&] {
+        for (Node* node : step.writes) mark_written(*node);
+      });
+}
+
+Bounds remember(const Array& x, Fact fact, FunctionRef<Bounds()> compute) {
+  if (Internals::is_constant(x)) return compute();
+  Storage& storage = *Internals::storage(x);
+  const Layout& layout = Internals::layout(x);
+  Array pin;  // keeps the value, so that its address cannot come to mean another
+  unsigned version = 0;
+  {
+    const GraphLock lock;
+    settle(storage);
+    const Node& value = *storage.value;
+    for (std::size_t i = 0; value.extras != nullptr && i < value.extras->facts.size(); ++i) {
+      const NodeExtras::Remembered& known = value.extras->facts[i];
+      if (known.fact == static_cast<int>(fact) && known.dtype == x.dtype() &&
+          known.layout == layout) {
+        return known.answer;
+      }
+    }
+    version = value.version;
+    pin = wrap(storage.value);
+  }
+  const Bounds answer = compute();
+  const GraphLock lock;
+  Node& value = *Internals::storage(pin)->value;
+  if (&value != storage.value.get() || value.version != version || value.sharers > 0) return answer;
+  if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
+  auto& facts = value.extras->facts;
+  if (facts.size() == most_facts) facts.erase(facts.begin());
+  facts.push_back({static_cast<int>(fact), layout, x.dtype(), answer});
+  return answer;
+}
+
+std::optional<Scalar> peek(const Array& x) {
+  if (Internals::is_constant(x)) return Internals::constant(x);
+  if (!x.device().is_cpu()) return std::nullopt;
+  const GraphLock lock;
+  const Node& value = *Internals::storage(x)->value;
+  if (!is_evaluated(x) || value.running) return std::nullopt;
+  return Scalar::load(x.dtype(), first_element(value, x));
+}
+
+bool is_evaluated(const Array& x) {
+  if (Internals::is_constant(x)) return true;
+  const GraphLock lock;
+  const Storage& storage = *Internals::storage(x);
+  return storage.queue.empty() && !storage.value->is_pending();
+}
+
+Array element(const Array& x, std::int64_t offset) {
+  if (Internals::is_constant(x)) return x;
+  if (x.device().is_cpu()) return Internals::placed_constant(read_on_host(x, offset), cpu);
+  const GraphLock lock;
+  settle(*Internals::storage(x));
+  return pending_element(x, offset);
+}
+
+}  // namespace detail::jit
+
+Scalar Array::item() const {
+  if (storage_ == nullptr) return constant_;
+  if (size() != 1) {
+    detail::fail<ValueError>("can only convert an array of size 1 to a scalar, not shape {}",
+                             shape());
+  }
+  if (device_.is_cpu()) return detail::jit::read_on_host(*this, layout_.offset);
+  std::uint64_t words[2] = {};
+  detail::jit::download(*this, words);
+  return Scalar::load(dtype_, words);
+}
+
+void Array::copy_to(void* destination, DType dtype) const {
+  namespace jit = detail::jit;
+  if (size() == 0) return;
+  if (size() == 1) {
+    std::memcpy(destination, item().cast(dtype).words(), itemsize(dtype));
+  } else if (dtype != dtype_) {
+    jit::download(jit::elementwise(detail::Op::Cast, dtype, Array(*this)), destination);
+  } else {
+    jit::download(detail::is_dense(layout_) ? *this : jit::copy(Array(*this)), destination);
+  }
+}
+
+}  // namespace lazyfire

@@ -1,0 +1,12 @@
+// Keeping pending results from seeing a write that came after them.
+#pragma once
+
+#include "jit/evaluator.h"
+
+namespace lazyfire::detail::jit {
+
+/// Lists what must be evaluated before `write` may happen: the nearest wanted value above each
+/// reader of the elements that it overwrites. Its own operands are left to the planner.
+void list_endangered_readers(Node& write, Agenda& agenda);
+
+}  // namespace lazyfire::detail::jit

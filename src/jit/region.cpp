@@ -1,0 +1,145 @@
+#include "jit/region.h"
+
+#include <algorithm>
+
+namespace lazyfire::detail::jit {
+namespace {
+
+// A surviving value is recomputed rather than stored if it is this many times its inputs' size...
+constexpr std::int64_t expansion_worth_recomputing = 8;
+// ...and is either about as cheap to compute as to load, or large and wanted for the first time.
+constexpr double trivial_cost = 4;
+constexpr std::int64_t large_size = 1 << 14;
+
+std::int64_t distinct_elements(const Layout& layout) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.strides[axis] != 0) count *= layout.shape[axis];
+  }
+  return count;
+}
+
+bool is_worth_storing(const Region::Member& member) {
+  const Node& node = *member.node;
+  if (node.size <= expansion_worth_recomputing * member.inputs || is_order_sensitive(node)) {
+    return true;
+  }
+  if (member.cost <= trivial_cost && (member.inputs == 0 || node.size >= large_size)) return false;
+  return node.size < large_size || node.was_fused;
+}
+
+template <class... Fields>
+std::uint64_t pack_bytes(Fields... fields) {
+  std::uint64_t word = 0;
+  ((word = word << 8 | static_cast<std::uint8_t>(fields)), ...);
+  return word;
+}
+
+}  // namespace
+
+void Region::collect(std::span<Node* const> root_nodes) {
+  members.clear();
+  roots.clear();
+  constants.clear();
+  blockers.clear();
+  key.clear();
+  is_busy = false;
+  stamp_ = fresh_stamp();
+  key.push_back(pack_bytes(root_nodes[0]->device.kind, root_nodes[0]->device.index));
+  for (Node* root : root_nodes) {
+    const int slot = root->stamp == stamp_ ? root->slot : add(*root);
+    members[slot].is_root = true;
+    roots.push_back(slot);
+    key.push_back(~static_cast<std::uint64_t>(slot));
+  }
+  choose_stored();
+}
+
+int Region::add_leaf(Node& node) {
+  node.stamp = stamp_;
+  node.slot = static_cast<int>(members.size());
+  members.push_back({.node = &node, .is_leaf = true});
+  is_busy |= node.running;
+  key.push_back(0);
+  return node.slot;
+}
+
+int Region::add_operand(const Edge& edge) {
+  Node& value = *edge.value;
+  if (value.stamp == stamp_) return value.slot;
+  if (value.op == Op::Product || value.op == Op::Scan) {
+    blockers.push_back({add_leaf(value), value.op == Op::Scan ? Reason::Scan : Reason::Product});
+  } else if (value.is_pending()) {
+    add(value);
+  } else {
+    members[add_leaf(value)].anchor = edge.byte_offset();
+  }
+  return value.slot;
+}
+
+int Region::add(Node& node) {
+  Member member{.node = &node, .is_leaf = false};
+  member.cost = info(node.op).cost;
+  for (const Edge* edge : node.operands()) {
+    if (edge->value == nullptr) continue;
+    Member& operand = members[add_operand(*edge)];
+    ++operand.inner_readers;
+    member.cost += operand.is_leaf ? 1 : operand.cost;
+    member.inputs =
+        std::max(member.inputs, operand.is_leaf ? distinct_elements(edge->layout) : operand.inputs);
+  }
+  if (node.op == Op::Reduce) member.cost *= static_cast<double>(folded_count(node));
+  if ((node.op == Op::Gather || node.op == Op::Write) && node.edges[0]->value->is_pending()) {
+    const Reason reason = node.op == Op::Gather ? Reason::Gathered : Reason::WriteTarget;
+    blockers.push_back({node.edges[0]->value->slot, reason});
+  }
+  describe(node);
+  is_busy |= node.running;
+  node.stamp = stamp_;
+  node.slot = static_cast<int>(members.size());
+  members.push_back(member);
+  return node.slot;
+}
+
+void Region::describe(const Node& node) {
+  key.push_back(
+      pack_bytes(1, node.op, node.combine, node.dtype, node.axis, node.arity, node.shape.size()));
+  for (const std::int64_t extent : node.shape) key.push_back(extent);
+  for (const Edge* edge : node.operands()) {
+    if (edge->value == nullptr) {
+      constants.push_back(edge);
+      key.push_back(pack_bytes(edge->dtype));
+      continue;
+    }
+    const Layout& layout = edge->layout;
+    const int slot = edge->value->slot;
+    const bool has_own_shape = node.op == Op::Reduce;
+    const bool is_plain = !has_own_shape && is_dense(layout);
+    key.push_back(static_cast<std::uint64_t>(slot) << 32 |
+                  pack_bytes(1, is_plain, layout.rank(), edge->dtype));
+    key.push_back(edge->byte_offset() - members[slot].anchor);
+    if (is_plain) continue;
+    for (const std::int64_t stride : layout.strides) key.push_back(stride);
+    if (!has_own_shape) continue;
+    for (const std::int64_t extent : layout.shape) key.push_back(extent);
+  }
+}
+
+// Users come first here, because what a recomputed survivor reads survives with it.
+void Region::choose_stored() {
+  for (auto slot = static_cast<int>(members.size()) - 1; slot >= 0; --slot) {
+    Member& member = members[slot];
+    member.survives |= member.node->references > member.inner_readers;
+    if (member.is_leaf || !member.survives) continue;
+    member.is_stored = member.is_root || is_worth_storing(member);
+    if (member.is_stored) {
+      key.push_back(slot);
+      continue;
+    }
+    for (const Edge* edge : member.node->operands()) {
+      if (edge->value != nullptr) members[edge->value->slot].survives = true;
+    }
+  }
+}
+
+}  // namespace lazyfire::detail::jit

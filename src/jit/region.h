@@ -1,0 +1,87 @@
+// The pending graph under some roots, as a candidate for one kernel.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/graph.h"
+
+namespace lazyfire::detail::jit {
+
+/// Folds of at most this many elements are unrolled, so their order never depends on fusion.
+inline constexpr std::int64_t longest_unrolled_fold = 8;
+
+/// Why a value is computed by a step of its own.
+enum class Reason : std::uint8_t {
+  Requested,
+  Product,
+  ProductOperand,
+  Unaddressable,
+  Scan,
+  Gathered,
+  WriteTarget,
+  ReadsWriteTarget,
+  Overlap,
+  Reshaped,
+  Reused,
+  Held,
+  Reduction,
+  TooLarge,
+};
+
+struct Demand {
+  int member;
+  Reason reason;
+};
+
+/// Collecting a region is all that a cached evaluation does before it launches, so it is kept lean.
+/// A plan may depend only on what `key` records: structure, shapes, strides and which values are
+/// stored. Constants, addresses and where in a buffer the first view starts are left out.
+class Region {
+ public:
+  struct Member {
+    Node* node;
+    bool is_leaf;
+    bool is_root = false;
+    bool survives = false;  ///< something will still refer to it after the kernel
+    bool is_stored = false;
+    int inner_readers = 0;
+    std::int64_t anchor = 0;  ///< a leaf's first view starts at this byte
+    std::int64_t inputs = 0;  ///< the elements of the largest view in memory that it depends on
+    double cost = 0;          ///< of computing one element from memory
+  };
+
+  /// The roots are pending and have one shape. Sets each member's `Node::slot`.
+  void collect(std::span<Node* const> roots);
+
+  std::vector<Member> members;  ///< operands before their users
+  std::vector<int> roots;
+  std::vector<const Edge*> constants;
+  std::vector<Demand> blockers;  ///< pending values that no kernel can fuse here
+  std::vector<std::uint64_t> key;
+  bool is_busy = false;  ///< another thread is producing a member
+
+ private:
+  int add_leaf(Node& node);
+  int add(Node& node);
+  int add_operand(const Edge& edge);
+  void describe(const Node& node);
+  void choose_stored();
+
+  std::uint64_t stamp_ = 0;
+};
+
+/// How many elements each result of a Reduce node folds.
+inline std::int64_t folded_count(const Node& node) {
+  return node.edges[0]->layout.size() / node.size;
+}
+
+/// Whether a node's bits depend on the order in which a kernel folds it.
+inline bool is_order_sensitive(const Node& node) {
+  return node.op == Op::Reduce && is_inexact(node.dtype) &&
+         (node.combine == Op::Add || node.combine == Op::Multiply) &&
+         folded_count(node) > longest_unrolled_fold;
+}
+
+}  // namespace lazyfire::detail::jit

@@ -1,0 +1,197 @@
+// The primitives that change existing arrays.
+//
+// Overwriting a whole storage swaps its value. Any other write with a pending source waits in the
+// storage's queue until the storage is next used: by then the language has dropped the temporaries
+// on the right side, so they fuse into the store.
+#include <array>
+#include <cstring>
+
+#include "core/fail.h"
+#include "core/lock.h"
+#include "core/settings.h"
+#include "jit/batch.h"
+#include "jit/build.h"
+#include "jit/cut.h"
+#include "jit/debug.h"
+#include "jit/evaluator.h"
+#include "jit/operands.h"
+
+namespace lazyfire::detail::jit {
+namespace {
+
+constexpr std::size_t longest_queue = 4096;
+
+void require_writeable(const Array& target) {
+  if (target.is_writeable()) return;
+  fail<ValueError>("assignment destination is read-only: {} with shape {}",
+                   target.is_scalar() ? "a scalar" : "an array", target.shape());
+}
+
+// NumPy lets a source have extra leading axes of length one.
+void fit_source(Array& source, const Dims& shape) {
+  Layout& layout = Internals::layout(source);
+  if (layout.rank() == 0 || layout.shape == shape) return;
+  Layout trimmed = layout;
+  while (trimmed.rank() > shape.size() && trimmed.shape[0] == 1) {
+    trimmed.shape.erase(0);
+    trimmed.strides.erase(0);
+  }
+  auto fitted = stretched(trimmed, shape);
+  if (!fitted) {
+    fail<ValueError>("could not broadcast input array from shape {} into shape {}", layout.shape,
+                     shape);
+  }
+  layout = std::move(*fitted);
+}
+
+// Settles the sources and checks their device, but leaves the target's queue alone.
+void prepare_sources(const Array& target, std::span<Array* const> sources) {
+  for (Array* source : sources) {
+    if (Internals::is_constant(*source)) continue;
+    if (prepare_operands("assignment", {&source, 1}) == target.device()) continue;
+    if (!source->is_scalar() || !source->device().is_cpu()) {
+      fail<ValueError>("assignment: the target is on {} and the source on {}; use to_device",
+                       target.device(), source->device());
+    }
+    *source = source->item();
+  }
+}
+
+bool store_on_host(const Array& target, const Array& source) {
+  const Storage& storage = *Internals::storage(target);
+  Node& value = *storage.value;
+  if (!Internals::is_constant(source) || target.size() != 1 || !value.device.is_cpu() ||
+      value.is_pending() || !storage.queue.empty() || value.readers != nullptr || value.running ||
+      value.running_readers > 0 || !aliases(value).empty()) {
+    return false;
+  }
+  const int size = itemsize(target.dtype());
+  std::memcpy(value.buffer.data() + Internals::layout(target).offset * size,
+              Internals::constant(source).words(), size);
+  mark_written(value);
+  return true;
+}
+
+bool replace_value(const Array& target, Array& source) {
+  Storage& storage = *Internals::storage(target);
+  const Node& old = *storage.value;
+  const Layout& layout = Internals::layout(target);
+  if (old.size != target.size() || old.dtype != target.dtype() || old.sharers > 0) return false;
+  if (!is_dense(layout)) {
+    const Dims order = memory_order(layout);
+    if (!is_dense(permuted(layout, order))) return false;
+    if (source.ndim() > 0) Internals::layout(source) = permuted(Internals::layout(source), order);
+  }
+  NodeRef value;
+  Storage* from = Internals::storage(source);
+  if (from != nullptr && from->handles == 1 && from->value->is_pending() &&
+      from->value->size == old.size && from->value->dtype == old.dtype &&
+      source.size() == old.size && is_dense(Internals::layout(source))) {
+    value = from->value;
+    source = {};
+  } else {
+    const bool stretches = source.ndim() == 0;
+    value = NodeRef::make(Op::Copy, old.dtype, stretches ? old.shape : source.shape(), old.device);
+    consume(*value, source, value->shape);
+  }
+  if (!storage.queue.empty()) trim_queue(storage, true);
+  storage.value = value;
+  cut_if_large(*value);
+  return true;
+}
+
+NodeRef make_write(const Array& target, const Layout& layout, std::span<Array* const> sources) {
+  NodeRef write = NodeRef::make(Op::Write, target.dtype(), layout.shape, target.device());
+  add_operand(*write, *Internals::storage(target)->value, Layout(layout), target.dtype());
+  for (Array* source : sources) consume(*write, *source, layout.shape);
+  return write;
+}
+
+bool has_pending_source(const Node& write) {
+  for (const Edge* edge : write.operands().subspan(1)) {
+    if (edge->value != nullptr && edge->value->is_pending()) return true;
+  }
+  return false;
+}
+
+void run_or_queue(Storage& storage, NodeRef write) {
+  if (settings().debug) return evaluate_and_check(*write);
+  const bool is_current = write->edges[0]->value == storage.value.get();
+  if (is_current && storage.value->sharers == 0 && has_pending_source(*write)) {
+    enqueue(storage, std::move(write));
+  } else {
+    Evaluator().evaluate(*write);
+  }
+}
+
+// Only products of the same operands pile up: they keep nothing more alive, and may become one.
+bool may_join_queue(const Storage& storage, const Array& source) {
+  const Node& last = *storage.queue.back();
+  if (Internals::is_constant(source) || storage.queue.size() >= longest_queue || last.arity != 2 ||
+      last.edges[1]->value == nullptr || settings().debug) {
+    return false;
+  }
+  return are_sibling_products(*last.edges[1]->value, *Internals::storage(source)->value);
+}
+
+}  // namespace
+
+void assign(const Array& target, Array&& source) {
+  require_writeable(target);
+  Storage& storage = *Internals::storage(target);
+  const Layout& layout = Internals::layout(target);
+  if (Internals::storage(source) == &storage && Internals::layout(source) == layout) return;
+  fit_source(source, layout.shape);
+  const GraphLock lock;
+  const std::array sources{&source};
+  prepare_sources(target, sources);
+  if (target.size() == 0 || store_on_host(target, source) || replace_value(target, source)) return;
+  if (!storage.queue.empty() && !may_join_queue(storage, source)) settle(storage);
+  NodeRef write = make_write(target, layout, sources);
+  follow_target_order(*write);
+  run_or_queue(storage, std::move(write));
+}
+
+void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
+  require_writeable(window);
+  const auto shape = broadcast(window.shape(), offsets.shape());
+  if (!shape) {
+    fail<ValueError>("scatter: shapes {} and {} do not broadcast", window.shape(), offsets.shape());
+  }
+  fit_source(values, *shape);
+  const GraphLock lock;
+  const std::array sources{&values, &offsets};
+  prepare_sources(window, sources);
+  if (shape->product() == 0) return;
+  Storage& storage = *Internals::storage(window);
+  settle(storage);
+  NodeRef write = make_write(window, stretched(Internals::layout(window), *shape).value(), sources);
+  write->combine = combine;
+  run_or_queue(storage, std::move(write));
+}
+
+Array concatenate(std::vector<Array> pieces, int axis) {
+  Dims shape = pieces[0].shape();
+  shape[axis] = 0;
+  std::vector<Array*> operands;
+  for (Array& piece : pieces) {
+    if (__builtin_add_overflow(shape[axis], piece.shape()[axis], &shape[axis])) {
+      fail<ValueError>("concatenate: the total length along axis {} is too large", axis);
+    }
+    operands.push_back(&piece);
+  }
+  const GraphLock lock;
+  Array result = uninitialized(shape, pieces[0].dtype(), prepare_operands("concatenate", operands));
+  Layout window = Internals::layout(result);
+  // The windows are disjoint, so the writes may happen in any order.
+  for (Array* piece : operands) {
+    window.shape[axis] = piece->shape()[axis];
+    if (window.size() > 0) {
+      run_or_queue(*Internals::storage(result), make_write(result, window, {&piece, 1}));
+    }
+    window.offset += window.shape[axis] * window.strides[axis];
+  }
+  return result;
+}
+
+}  // namespace lazyfire::detail::jit
