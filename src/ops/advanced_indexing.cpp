@@ -57,6 +57,17 @@ Layout unit_axes(int count) {
   return {Dims::filled(count, 1), Dims::filled(count, 0), 0};
 }
 
+/// Drops leading axes of length one, which assignment allows beyond the rank of its target.
+Array without_leading_ones(Array values, int rank) {
+  if (values.ndim() <= rank) return values;
+  Layout layout = Internals::layout(values);
+  while (layout.rank() > rank && layout.shape[0] == 1) {
+    layout.shape.erase(0);
+    layout.strides.erase(0);
+  }
+  return jit::view(std::move(values), std::move(layout));
+}
+
 Array selector_offsets(const Selector& selector, Device device) {
   Array array = jit::transfer(*selector.array, device);
   if (!is_mask(selector)) {

@@ -142,16 +142,6 @@ detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
   if (selectors_are_adjacent(indices)) position = selectors.front().position;
 }
 
-Array detail::without_leading_ones(Array values, int rank) {
-  if (values.ndim() <= rank) return values;
-  Layout layout = Internals::layout(values);
-  while (layout.rank() > rank && layout.shape[0] == 1) {
-    layout.shape.erase(0);
-    layout.strides.erase(0);
-  }
-  return jit::view(std::move(values), std::move(layout));
-}
-
 Array getitem(const Array& x, std::span<const Index> indices) {
   Subscript subscript(x, indices);
   if (!subscript.selectors.empty()) return read_selected(x, subscript);
@@ -171,9 +161,7 @@ void setitem(const Array& x, std::span<const Index> indices, Array values) {
   if (subscript.is_element && values.ndim() > 0) {
     fail<ValueError>("setting an array element with a sequence, of shape {}", values.shape());
   }
-  const int rank = subscript.view.rank();
-  jit::assign(jit::view(x, std::move(subscript.view)),
-              without_leading_ones(std::move(values), rank));
+  jit::assign(jit::view(x, std::move(subscript.view)), std::move(values));
 }
 
 void combine_at(const Array& x, std::span<const Index> indices, Array values, Combine combine) {

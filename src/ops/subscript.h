@@ -37,7 +37,4 @@ struct Subscript {
 Array read_selected(const Array& x, const Subscript& subscript);
 void write_selected(const Array& x, const Subscript& subscript, Array values, Op combine);
 
-/// Drops leading axes of length one, which assignment allows beyond the rank of its target.
-Array without_leading_ones(Array values, int rank);
-
 }  // namespace lazyfire::detail

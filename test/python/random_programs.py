@@ -1,4 +1,4 @@
-"""Writes random array programs, runs them with NumPy and with lazyfire, and shrinks any that differ.
+"""Writes random array programs, runs them with NumPy and with lazyfire, and shrinks failures.
 
 A program is a list of lines of Python. The writer runs each line with NumPy as it goes, and throws
 away those that fail. Besides `xp`, the lines use these names:

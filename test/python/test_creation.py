@@ -23,7 +23,8 @@ xp.full(3, 2.7, int), xp.full((2, 3), v), xp.full((2, 4), a[0], "i1"), xp.full(2
 xp.full((2, 3), v, order="F"), xp.full((2, 3), 1, order="F").strides, xp.full(3, v[None])
 xp.zeros_like(a), xp.ones_like(a, "i2"), xp.full_like(v, 2.9), xp.full_like(a.T, v)
 xp.zeros_like(3), xp.ones_like([1.0, 2]), xp.zeros_like(a, shape=5), xp.ones_like(a[0, 0])
-xp.empty_like(a.T).strides, xp.zeros_like(a.T, order="C").strides, xp.ones_like(a, order="F").strides
+xp.empty_like(a.T).strides, xp.zeros_like(a.T, order="C").strides
+xp.ones_like(a, order="F").strides
 xp.empty_like(a.reshape(3, 2, 2).transpose(1, 0, 2)).strides, xp.zeros_like(a[::-1, ::2]).strides
 xp.arange(5), xp.arange(2, 9), xp.arange(9, 2, -3), xp.arange(0), xp.arange(3, 1), xp.arange(1)
 xp.arange(5.0), xp.arange(0, 1, 0.1), xp.arange(1, 1.3, 0.1), xp.arange(stop=3), xp.arange(True)
@@ -46,7 +47,8 @@ xp.indices((2, 3), sparse=True), xp.vander(v), xp.vander(a[0], 3, True), xp.vand
 xp.mgrid[0:3, 1:5:2], xp.mgrid[0:1:5j, -1:1:0.5], xp.mgrid[1:4], xp.mgrid[-1:1:7j]
 xp.ogrid[:3, 0:1:3j], xp.ogrid[2:5], xp.mgrid[:2,]
 xp.r_[1:4, 0, v], xp.r_[0:1:3j, 2], xp.r_[v, 7], xp.r_[a, a], xp.r_["1", a, a], xp.r_[1, 2.5]
-xp.r_["0,2", v, v], xp.r_["1,2,0", v, v], xp.r_["0,3,1", v, v], xp.c_[v, v], xp.c_[a, v], xp.c_[1, 2]
+xp.r_["0,2", v, v], xp.r_["1,2,0", v, v], xp.r_["0,3,1", v, v], xp.c_[v, v], xp.c_[a, v]
+xp.c_[1, 2]
 xp.s_[1:, ::2], xp.s_[1], xp.index_exp[1], list(xp.ndindex(2, 3)), list(xp.ndindex((2, 1)))
 list(xp.ndenumerate(v)), xp.diag_indices(3), xp.diag_indices_from(a[:, :3])
 xp.fromfunction(lambda i, j: i * 10 + j, (2, 3)), xp.fromfunction(lambda i, k: i + k, (3,), k=1)
@@ -56,7 +58,8 @@ xp.apply_along_axis(xp.diag, 0, a), xp.apply_along_axis(xp.max, 0, v)
 """
 
 CLOSE = """
-xp.logspace(0, 3, 7), xp.logspace(1, 2, 4, False, 2), xp.logspace(0, 2, 3, base=v), xp.logspace(v, 4, 3)
+xp.logspace(0, 3, 7), xp.logspace(1, 2, 4, False, 2), xp.logspace(0, 2, 3, base=v)
+xp.logspace(v, 4, 3)
 xp.geomspace(1, 1000, 4), xp.geomspace(-1, -64, 7, False), xp.geomspace(v, 100, 3, axis=1)
 xp.geomspace(1j, 100j, 3), xp.geomspace(2, 5, 1), xp.geomspace(2, 5, 0)
 """

@@ -32,9 +32,11 @@ xp.nonzero(i), xp.nonzero(a % 5), a.T.nonzero(), xp.nonzero(a[:0]), xp.nonzero([
 xp.argwhere(a > 20), xp.argwhere(i), xp.argwhere(1), xp.argwhere(0), xp.flatnonzero(a.T % 7)
 xp.ix_(i, m, []), a[xp.ix_([1], m, i)], xp.unravel_index(i + 5, (2, 4)), xp.unravel_index(7, (3, 3))
 xp.unravel_index([5, 22], (2, 3, 4), "F"), xp.unravel_index(0, ()), xp.unravel_index([1], 3)
-xp.unravel_index([2**40 + 5, 2**31], (2**20 + 1, 3**20)), xp.unravel_index(2**31 - 3, (2, 2**30 - 1))
+xp.unravel_index([2**40 + 5, 2**31], (2**20 + 1, 3**20))
+xp.unravel_index(2**31 - 3, (2, 2**30 - 1))
 xp.ravel_multi_index(([0, 1], [2, 0]), (2, 3)), xp.ravel_multi_index((1, 2), (2, 3), order="F")
-xp.ravel_multi_index((i, i), (2, 2), ("wrap", "clip")), xp.ravel_multi_index(xp.eye(2, dtype=int), (2, 2))
+xp.ravel_multi_index((i, i), (2, 2), ("wrap", "clip"))
+xp.ravel_multi_index(xp.eye(2, dtype=int), (2, 2))
 """
 
 WRITES = """
