@@ -69,10 +69,6 @@ LAZYFIRE_BINDINGS(elementwise, m) {
   m.def("angle(z, deg=False)", "The argument of a complex number.", &angle);
   m.def("isreal(x)", "Whether the imaginary part is zero.", &isreal);
   m.def("iscomplex(x)", "Whether the imaginary part is not zero.", &iscomplex);
-  m.def("isrealobj(x)", "Whether the type is not a complex one.",
-        [](const Array& x) { return !is_complex(x.dtype()); });
-  m.def("iscomplexobj(x)", "Whether the type is a complex one.",
-        [](const Array& x) { return is_complex(x.dtype()); });
 
   m.def("isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False)",
         "Whether abs(a - b) <= atol + rtol * abs(b).", &isclose);
