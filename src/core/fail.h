@@ -22,7 +22,9 @@ template <class T, class Derived>
 struct TextFormatter {
   static constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   static auto format(const T& value, fmt::format_context& context) {
-    return fmt::format_to(context.out(), "{}", Derived::text(value));
+    auto out = context.out();
+    for (const char letter : Derived::text(value)) *out++ = letter;
+    return out;
   }
 };
 
