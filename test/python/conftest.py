@@ -1,12 +1,23 @@
 """Markers for the whole suite, which runs once for each device (`LAZYFIRE_DEVICE`)."""
 
+import os
+import tempfile
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("compare")
 
+# The suite neither depends on the user's kernel cache nor adds to it.
+_CACHE = tempfile.TemporaryDirectory(prefix="lazyfire-tests-", ignore_cleanup_errors=True)
+os.environ.setdefault("LAZYFIRE_CACHE_DIR", _CACHE.name)
+
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
