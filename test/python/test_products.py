@@ -194,7 +194,7 @@ def test_randomly_strided_products(data):
     batch = data.draw(st.sampled_from([(), (), (), (1,), (3,), (2, 3)]))
     a_shape = data.draw(st.sampled_from([(k,), (m, k), (*batch, m, k)]))
     b_shape = data.draw(st.sampled_from([(k,), (k, n), (*batch, k, n)]))
-    result = (np.empty(a_shape) @ np.empty(b_shape)).shape
+    result = (np.zeros(a_shape) @ np.zeros(b_shape)).shape
     (a, a_view), (b, b_view), (c, c_view) = (
         data.draw(strided(s)) for s in (a_shape, b_shape, result)
     )

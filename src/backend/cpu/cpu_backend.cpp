@@ -12,15 +12,13 @@
 
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/blas.h"
+#include "backend/cpu/codegen/llvm_compiler.h"
 #include "backend/cpu/lapack.h"
 #include "backend/cpu/openblas.h"
 #include "backend/cpu/sorter.h"
 #include "backend/cpu/thread_pool.h"
 
 namespace lazyfire::detail::cpu_backend {
-
-Compiler& llvm_compiler();
-
 namespace {
 
 std::size_t physical_memory() {
