@@ -246,7 +246,8 @@ def test_a_gather_fuses_and_its_index_is_checked_once():
     x, index = lf.asarray(np.arange(5000.0)), lf.asarray(np.arange(5000)[::-1].copy())
     x[index]
     with Counted() as counts:
-        assert (x[index] * 2).sum().item() == 4999 * 5000
+        total = (x[index] * 2).sum().item()
+    assert total == 4999 * 5000
     assert counts["kernel_launches"] == 1
     assert counts["bytes_allocated"] < x.nbytes // 4
 

@@ -142,6 +142,7 @@ def test_pad_widths_by_axis():
 def test_triangles_fuse():
     x = lf.asarray(np.ones((100, 100)))
     with Counted() as counts:
-        assert lf.tril(x * 2).sum().item() == 100 * 101
+        total = lf.tril(x * 2).sum().item()
+    assert total == 100 * 101
     assert counts["kernel_launches"] == 1
     assert counts["bytes_allocated"] < x.nbytes // 4
