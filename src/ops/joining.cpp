@@ -205,10 +205,11 @@ Array insert(Array x, const Index& before, Array values, std::optional<std::int6
   setitem(earlier, {argsort(positions)}, jit::iota(positions.shape(), int64, x.device()));
   positions = std::move(positions) + earlier;
   shape[along] += positions.size();
-  Array result = empty(shape, x.dtype(), x.device());
-  setitem(result, on_axis(along, positions), std::move(values));
-  Array old_places = all_except(std::move(positions), shape[along], x.device());
-  setitem(result, on_axis(along, std::move(old_places)), std::move(x));
+  // Spread the old entries out, which leaves a copy of a neighbour in each gap, then fill the gaps.
+  Array sources = cumsum(all_except(positions, shape[along], x.device()), 0, int64) - 1;
+  Array result = extent == 0 ? empty(shape, x.dtype(), x.device())
+                             : take(std::move(x), std::move(sources), along, IndexMode::Clip);
+  setitem(result, on_axis(along, std::move(positions)), std::move(values));
   return result;
 }
 

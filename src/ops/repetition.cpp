@@ -140,7 +140,8 @@ Array resize(Array x, const Dims& shape) {
   x = typed(std::move(x));
   check_shape(shape, x.dtype());
   if (x.size() == 0) return zeros(shape, x.dtype(), x.device());
-  return reshape(cycled(std::move(x), shape.product()), shape, true);
+  const bool is_tiled = x.size() > 1 && x.size() < shape.product();  // and so new already
+  return reshape(cycled(std::move(x), shape.product()), shape, !is_tiled);
 }
 
 }  // namespace lazyfire

@@ -14,7 +14,10 @@ using namespace detail;
 namespace {
 
 Array laid_out(Array x, Layout layout) {
-  if (Internals::is_weak(x)) x = typed(std::move(x));
+  if (x.is_scalar()) {
+    x = typed(std::move(x));
+    if (layout.rank() == 0) return x;
+  }
   return jit::view(std::move(x), std::move(layout));
 }
 
@@ -116,10 +119,10 @@ Array flatten(Array x) {
 
 Array transpose(Array x) {
   if (x.is_scalar()) return typed(std::move(x));
-  Layout layout = Internals::layout(x);
+  Layout& layout = Internals::layout(x);
   std::reverse(layout.shape.begin(), layout.shape.end());
   std::reverse(layout.strides.begin(), layout.strides.end());
-  return jit::view(std::move(x), std::move(layout));
+  return x;
 }
 
 Array transpose(Array x, const Dims& axes) {

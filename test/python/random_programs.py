@@ -6,7 +6,7 @@ away those that fail. Besides `xp`, the lines use these names:
     see(x)    records the values of `x`; the two runs must record exactly the same
     force(x)  evaluates, and `sync()` finishes queued writes; neither does anything in NumPy
     whole(x)  `x`, in which NumPy's run insists on small whole numbers: they add up in any order
-    dense(x)  `x` in C order, so that both sides agree on which reshapes are views
+    dense(x)  `x` in C order, or as a scalar, so that both sides agree on what is a view
     apart(x)  a copy for NumPy, some of whose assignments mishandle overlap; `x` for lazyfire
 
 `python random_programs.py FIRST COUNT [large]` tries a range of seeds.
@@ -71,7 +71,7 @@ def namespace(xp):
         "force": lf.eval if ours else lambda *arrays: None,
         "sync": lf.sync if ours else lambda: None,
         "whole": (lambda x: x) if ours else whole,
-        "dense": lambda x: x if x.ndim == 0 or x.flags.c_contiguous else x.copy(),
+        "dense": lambda x: x[()] if x.ndim == 0 else x if x.flags.c_contiguous else x.copy(),
         "apart": (lambda x: x) if ours else lambda x: x.copy() if isinstance(x, np.ndarray) else x,
     }
 
@@ -198,6 +198,8 @@ class Writer:
         ]
         if x.kind in "iu":
             options.append(f"{x}.view('{self.pick('uint8', 'int16', f'u{x.value.itemsize}')}')")
+        if self.exports and rank > 0 and x.value.flags.writeable:
+            options.append(f"xp.asarray(np.from_dlpack({x}), copy=False)")  # a second storage
         if x.kind == "c":
             options.append(f"{x}.view('{x.value.real.dtype}')")
         result = self.term(self.rng.choice(options))
@@ -307,7 +309,7 @@ class Writer:
         if x.kind == "f" and np.dtype(dtype).kind in "iu":
             return self.term(f"whole({x}).astype('int32').astype('{dtype}')")
         forms = [f"(-{x})", f"abs({x})", f"{x}.copy()", f"{x}.astype('{dtype}')", f"({x} % 3)"]
-        return self.term(self.pick(*forms, f"xp.sqrt(abs({x}))", f"({x} ** 2)"))
+        return self.term(self.pick(*forms, f"xp.sqrt(abs({x}))", f"xp.power({x}, 2)"))
 
     def choice(self, shape, depth):
         a, b = self.expression(shape, depth), self.expression(shape, depth)
@@ -460,7 +462,7 @@ class Writer:
         x = self.expression(self.shape(), self.pick(1, 1, 2, 2, 3, 4))
         # Whether a view of a result is writeable, or a reshape is a view, depends on memory order.
         is_new = x.value.base is None and not VARIABLE.fullmatch(x.text)
-        return [f"{self.fresh()} = dense({x})" if is_new else f"{self.fresh()} = {x}.copy()"]
+        return [f"{self.fresh()} = dense({x})" if is_new else f"{self.fresh()} = dense({x}.copy())"]
 
     def alias(self):
         return [f"{self.fresh()} = {self.view(self.variable())}"]
@@ -471,7 +473,7 @@ class Writer:
         self.focus = x.value
         step = self.term(f"({x} {self.pick('+', '-')} {self.expression(x.value.shape, 2)})")
         require(step.value.dtype == x.value.dtype)
-        return [f"{x} = dense({step})"] * self.pick(1, 1, 2, 5)
+        return [f"{x} = dense({step})"] * self.pick(1, 1, 1, 2, 2, 5, 5, 50)
 
     def select(self):
         x = self.variable()
@@ -555,7 +557,8 @@ class Writer:
         if old in self.names and self.names[old].dtype == new.value.dtype and self.chance(0.6):
             require(np.shape(self.names[old]) == new.value.shape)
             lines = [re.sub(rf"\b{old}\b", new.text, line) for line in lines]
-        return lines
+        # Many turns make a graph that has to be cut.
+        return lines * (self.pick(1, 1, 1, 1, 3, 40) if self.limit < 10_000 else 1)
 
     def drop(self):
         require(len(self.live()) > 2)
@@ -631,8 +634,12 @@ def difference(lines):
     except Exception as error:
         return f"raises {error!r}"
     for number, (got, want) in enumerate(zip(results, wanted, strict=True)):
-        if got.dtype != want.dtype or not np.array_equal(got, want, equal_nan=True):
-            return f"observation {number} is\n{got!r}\nbut NumPy's is\n{want!r}"
+        if (got.dtype, got.shape) != (want.dtype, want.shape):
+            return f"result {number} is {got.dtype}{got.shape}, not {want.dtype}{want.shape}"
+        wrong = np.argwhere((got != want) & ((got == got) | (want == want)))
+        if len(wrong):
+            at = tuple(wrong[0].tolist())
+            return f"result {number} has {len(wrong)} wrong: {got[at]} at {at}, not {want[at]}"
     return None
 
 
@@ -647,9 +654,10 @@ def shrink(lines):
 
     while True:
         before = len(lines)
-        for position in reversed(range(before)):
-            if still_differs(candidate := lines[:position] + lines[position + 1 :]):
-                lines = candidate
+        for run_length in (16, 1):
+            for start in reversed(range(0, len(lines), run_length)):
+                if still_differs(candidate := lines[:start] + lines[start + run_length :]):
+                    lines = candidate
         if len(lines) == before:
             return lines
 

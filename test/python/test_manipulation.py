@@ -22,6 +22,7 @@ xp.append(v, 4), xp.append(a, [[1, 2, 3, 4]], 0), xp.append(a, v), xp.append([],
 xp.insert(v, 1, 9), xp.insert(v, -1, [7, 8]), xp.insert(v, 3, 2.9), xp.insert(a, 5, -1)
 xp.insert(a, 1, v, 1), xp.insert(a, [1], v, 1), xp.insert(a, [3, 0, 3], v, 1), xp.insert(a, 0, 9, 0)
 xp.insert(v, slice(0, 3), 0), xp.insert(v, [], 1), xp.insert(v, v > 1, [8, 9])
+xp.insert(v[:0], [0, 0], [1, 2]), xp.insert(a, [0, 0, -1], a[::-1], 0)
 xp.delete(v, 1), xp.delete(a, -1, 1), xp.delete(a, [0, 2, 0], 1), xp.delete(a, slice(None, None, 2))
 xp.delete(v, []), xp.delete(a, v > 1, 0), xp.delete(a, slice(1, 3), 1), xp.delete(v, slice(2, 1))
 xp.tile(v, 2), xp.tile(v, (2, 1, 3)), xp.tile(a.T, 2), xp.tile(a, (2, 0)), xp.tile(3, 2)
@@ -55,7 +56,7 @@ xp.concatenate([v])[0] = 9
 xp.tile(v, 1)[0] = 9
 xp.repeat(v, 1)[0] = 9
 xp.roll(v, 0)[0] = 9
-xp.resize(v, 2)[0] = 9
+xp.resize(v, 2)[0] = 9; xp.resize(v, 3)[0] = 9; xp.resize(v, 4)[0] = 9
 xp.pad(v, 0)[0] = 9
 xp.delete(v, [])[0] = 9
 xp.block(v)[0] = 9
