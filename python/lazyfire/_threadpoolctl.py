@@ -11,7 +11,7 @@ class Controller(LibController):  # type: ignore[misc, unused-ignore]
 
     user_api = "lazyfire"
     internal_api = "lazyfire"
-    filename_prefixes = ("liblazyfire",)
+    filename_prefixes = ("liblazyfire.so",)
 
     def get_num_threads(self) -> int:
         return _core._thread_limit()

@@ -76,7 +76,7 @@ Property array_properties[] = {
      [](Self self) { return to_python(self.array.device()); }},
     {"T", "A view with the axes reversed.",
      [](Self self) {
-       return self.array.is_scalar() ? Object(Handle(self.object)) : wrap(transpose(self.array));
+       return wrap(self.array.is_scalar() ? Array(self.array) : transpose(self.array));
      }},
     {"mT", "A view with the last two axes swapped.",
      [](Self self) { return wrap(matrix_transpose(self.array)); }},

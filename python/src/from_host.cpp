@@ -233,8 +233,10 @@ Array convert_as_requested(Handle object, const Request& request) {
   }
   const Array& x = unwrap(object.get());
   if (request.copy != true && request.is_met_by(x)) return x;
-  return copy_in_order(request.device ? to_device(x, *request.device) : x, request.order,
-                       request.dtype);
+  // As in NumPy, a conversion takes 'A' to mean 'K'.
+  const bool keeps = request.order == Order::Any && request.dtype.value_or(x.dtype()) != x.dtype();
+  return copy_in_order(request.device ? to_device(x, *request.device) : x,
+                       keeps ? Order::Keep : request.order, request.dtype);
 }
 
 Result make_array(Handle object, const Request& request) {
@@ -274,9 +276,11 @@ Array to_operand(PyObject* object, const Array* peer) {
 }
 
 bool is_operand(PyObject* object) {
-  if (is_array(object) || is_python_number(object) || PyArray_CheckExact(object)) return true;
+  if (is_array(object) || is_python_number(object) || PyList_CheckExact(object)) return true;
+  if (PyArray_IsScalar(object, Generic)) return numpy_scalar_value(object).has_value();
+  if (PyArray_Check(object) && !match_dtype(dtype_object(as_numpy(object)))) return false;
+  if (PyArray_CheckExact(object)) return true;
   if (PyUnicode_Check(object) || PyBytes_Check(object)) return false;
-  if (PyArray_IsScalar(object, Generic) || PyList_CheckExact(object)) return true;
 
   // Types that wrap arrays (masked, sparse, labelled or distributed) know best what to do.
   static PyObject* const inherited =

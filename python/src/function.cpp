@@ -40,7 +40,8 @@ Object make_prototype(std::string_view text) {
   const std::string source =
       fmt::format("lambda {}: None", head.substr(first, head.rfind(')') - first));
   const Object names = import_from("numpy", "__dict__");
-  return Object::steal(PyRun_String(source.c_str(), Py_eval_input, names.get(), names.get()));
+  const Object code = Object::steal(Py_CompileString(source.c_str(), "<signature>", Py_eval_input));
+  return Object::steal(PyEval_EvalCode(code.get(), names.get(), names.get()));
 }
 
 void read_parameters(Signature& signature) {

@@ -60,9 +60,8 @@ Result astype_method(Self self, DType dtype, Handle order_name, std::string_view
   return {wrap(copy_in_order(x, order, dtype))};
 }
 
-Result copy_method(Self self, Order order) {
-  if (self.array.is_scalar()) return {Object(Handle(self.object))};
-  return {wrap(copy_in_order(self.array, order))};
+Array copy_method(Self self, Order order) {
+  return self.array.is_scalar() ? self.array : copy_in_order(self.array, order);
 }
 
 Object item_method(Self self, Handle position) {
@@ -199,7 +198,6 @@ void add_reading_methods(Scope type) {
 
 void add_methods(Scope type, Scope module) {
   for (const char* name : shared_with_module) {
-    if (PyObject_HasAttrString(module.get(), name) == 0) continue;
     type.set(name, Handle(module.get()).attribute(name));
   }
   type.set("flatten", Handle(module.get()).attribute("_flatten"));

@@ -112,6 +112,7 @@ PyObject* compare_slot(PyObject* self, PyObject* other, int operation) {
   if (is_equality && (other == Py_None || PyUnicode_Check(other) || PyBytes_Check(other))) {
     return guarded([&] {
       const Array& x = unwrap(self);
+      if (x.is_scalar()) return not_implemented();
       const Scalar answer = operation == Py_NE;
       return wrap(x.ndim() == 0 ? Array(answer) : full(x.shape(), answer, bool_, x.device()));
     });

@@ -89,11 +89,25 @@ Array assigned_value(PyObject* value, const Array& target) {
   return to_array(value, target.dtype(), target.device());
 }
 
+/// The Array API standard has no scalars, so code written for it, such as SciPy's, mends the result
+/// of a reduction with `x[mask] = value`. That one form gives the object a new value.
+void replace_scalar(Array& scalar, PyObject* key, PyObject* value) {
+  if (!is_array(key) || unwrap(key).dtype() != bool_) {
+    throw TypeError("a scalar does not support item assignment");
+  }
+  const Array changed = copy(scalar);
+  setitem(changed, {Index(unwrap(key))}, assigned_value(value, changed));
+  scalar = getitem(changed, std::span<const Index>());
+}
+
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   return guarded_status([&] {
     const Array& x = unwrap(self);
-    if (x.is_scalar()) throw TypeError("a scalar does not support item assignment");
     if (value == nullptr) throw ValueError("cannot delete array elements");
+    if (x.is_scalar()) {
+      replace_scalar(unwrap(self), key, value);
+      return 0;
+    }
     with_subscript(
         key, x, [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
     return 0;

@@ -240,10 +240,12 @@ LAZYFIRE_BINDINGS(ufunc_type, m) {
       {}};
   static PyGetSetDef properties[] = {
       {"__signature__", &get_ufunc_signature, nullptr, nullptr, nullptr}, {}};
-  ufunc_type = make_type("lazyfire.ufunc", sizeof(UfuncObject),
-                         Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                         {slot(Py_tp_call, &PyVectorcall_Call), slot(Py_tp_members, members),
-                          slot(Py_tp_getset, properties)});
+  ufunc_type =
+      make_type("lazyfire.ufunc", sizeof(UfuncObject),
+                Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+                {slot(Py_tp_call, &PyVectorcall_Call), slot(Py_tp_members, members),
+                 slot(Py_tp_getset, properties),
+                 slot(Py_tp_doc, const_cast<char*>("A function that works element by element."))});
   add_ufunc_methods(Scope(as_object(ufunc_type)));
   seal(ufunc_type);
   general_call = Handle(as_object(ufunc_type)).attribute("_call").release();

@@ -1,0 +1,122 @@
+"""Pickles and files."""
+
+import io
+import pickle
+
+import numpy as np
+import pytest
+
+import lazyfire as lf
+from compare import DTYPES, assert_same, check, check_raises, sample
+
+MATRIX = sample((3, 4))
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_pickle_keeps_values_and_order(protocol):
+    def round_trip(xp, x):
+        originals = [x, x.T, x[::2, ::-1], x[:0], x[0, 0], x[0, 0, ...], x + 1]
+        loaded = pickle.loads(pickle.dumps(originals, protocol))
+        loaded[0][0] = 9
+        return loaded, [y.flags.f_contiguous for y in loaded], [xp.isscalar(y) for y in loaded], x
+
+    check(round_trip, MATRIX)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_pickle_out_of_band(dtype):
+    host, buffers = sample((40, 30), dtype), []
+    header = pickle.dumps(lf.asarray(host), 5, buffer_callback=buffers.append)
+    assert len(header) < 200
+    received = [bytes(buffer) for buffer in buffers]
+    loaded = pickle.loads(header, buffers=received)
+    assert_same(loaded, host)
+    assert loaded.flags.writeable
+
+
+# Written by version 0.1.0, with the data changed to big-endian. Never replace it.
+FIRST_FORMAT = (
+    b"\x80\x03clazyfire._pickling\nrestore\n(K\x01X\x03\x00\x00\x00>i2K\x02K\x02\x86"
+    b"X\x01\x00\x00\x00F\x89NC\x08\x00\x01\x00\x02\x00\x03\x00\x04tR."
+)
+
+
+def test_the_first_pickle_format_opens():
+    assert_same(pickle.loads(FIRST_FORMAT), np.array([[1, 3], [2, 4]], "int16"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "error"),
+    [(b"(K\x01", b"(K\x63", ValueError), (b"K\x02K\x02", b"K\x02K\x09", ValueError),
+     (b">i2", b">U2", ValueError), (b"\x04tR.", b"", pickle.UnpicklingError)],
+)  # fmt: skip
+def test_damaged_pickles_raise(old, new, error):
+    with pytest.raises(error):
+        pickle.loads(FIRST_FORMAT.replace(old, new))
+
+
+def test_functions_and_named_results_pickle():
+    for function in (lf.sum, lf.amax, lf.add, lf.linalg.norm, lf.eval, lf.Array.astype):
+        assert pickle.loads(pickle.dumps(function)) is function
+    result = pickle.loads(pickle.dumps(lf.linalg.slogdet(lf.eye(2))))
+    assert (result.sign, result.logabsdet) == (1, 0)
+
+
+def test_npy_files_are_numpys(tmp_path):
+    lf.save(tmp_path / "ours", lf.asarray(MATRIX).T * 2)
+    np.testing.assert_array_equal(np.load(tmp_path / "ours.npy"), MATRIX.T * 2)
+    np.save(tmp_path / "theirs", np.asfortranarray(MATRIX.astype(">f4")))
+    assert_same(lf.load(tmp_path / "theirs.npy"), MATRIX.astype("float32"))
+
+
+@pytest.mark.cpu_only
+def test_a_mapped_file_is_written_in_place(tmp_path):
+    path = tmp_path / "x.npy"
+    np.save(path, MATRIX)
+    lf.load(path, "r+")[1] = 8
+    assert np.load(path)[1].tolist() == [8] * 4
+    assert not lf.load(path, "r").flags.writeable
+
+
+@pytest.mark.parametrize("writer", ["savez", "savez_compressed"])
+def test_archives(writer, tmp_path):
+    def round_trip(xp, x):
+        getattr(xp, writer)(tmp_path / "a.npz", x, total=x.sum(), steps=[1, 2])
+        with xp.load(tmp_path / "a.npz") as archive:
+            return sorted(archive.files), "total" in archive, [archive[k] for k in sorted(archive)]
+
+    check(round_trip, MATRIX)
+
+
+@pytest.mark.parametrize("keep", [0, 4, 40, -3])
+def test_truncated_files_raise(keep):
+    stream = io.BytesIO()
+    np.save(stream, MATRIX)
+    check_raises(lambda xp: xp.load(io.BytesIO(stream.getvalue()[:keep])))
+
+
+def test_text_round_trip(tmp_path):
+    def round_trip(xp, x):
+        path = tmp_path / "x.csv"
+        xp.savetxt(path, x / 3, delimiter=",", header="a,b,c,d")
+        first, last = xp.loadtxt(path, delimiter=",", usecols=(0, 3), unpack=True)
+        return path.read_text(), xp.loadtxt(path, "float32", delimiter=","), first, last
+
+    check(round_trip, MATRIX)
+
+
+def test_text_from_spreadsheets(tmp_path):
+    path = tmp_path / "x.csv"
+    path.write_bytes('\ufeffTitle\r\nx;y\r\n"1.5";2\r\n\r\n3;-4e1\r\n'.encode())
+    options = {"delimiter": ";", "skiprows": 2, "quotechar": '"', "encoding": "utf-8-sig"}
+    assert lf.loadtxt(path, **options).tolist() == [[1.5, 2], [3, -40]]
+    check_raises(lambda xp: xp.loadtxt(path), match="could not convert")
+    check(lambda xp: xp.genfromtxt(io.StringIO("1,,3\n4,5,6"), delimiter=","))
+
+
+def test_bare_elements(tmp_path):
+    def round_trip(xp, x):
+        x.T.tofile(tmp_path / "x")
+        return xp.fromfile(tmp_path / "x"), xp.frombuffer(x.tobytes()), xp.fromiter(x.flat, "int8")
+
+    check(round_trip, MATRIX)
