@@ -63,7 +63,7 @@ Parts complex_sqrt(const Parts& z) {
 
 Parts complex_exp(const Parts& z) {
   const Value halved = would_overflow(z.re);
-  const Value growth = full_range(Op::Exp, where(halved, z.re * 0.5, z.re));
+  const Value growth = apply(Op::Exp, where(halved, z.re * 0.5, z.re));
   const Parts turn{apply(Op::Cos, z.im), apply(Op::Sin, z.im)};
   const Parts result = scaled(scaled(turn, growth), where(halved, growth, 1));
   const Value aimless = is_inf(z.re) & ~is_finite(z.im);
@@ -75,7 +75,7 @@ Parts complex_exp(const Parts& z) {
 Parts complex_expm1(const Parts& z) {
   const Value half_sine = apply(Op::Sin, z.im * 0.5);
   return {apply(Op::Expm1, z.re) * apply(Op::Cos, z.im) - 2 * half_sine * half_sine,
-          full_range(Op::Exp, z.re) * apply(Op::Sin, z.im)};
+          apply(Op::Exp, z.re) * apply(Op::Sin, z.im)};
 }
 
 // Scales `z` to about the unit circle, and there takes log1p of |z|^2 - 1 with its rounding errors.
@@ -109,10 +109,16 @@ Parts hyperbolic(Op op, const Parts& z) {
   return {bounded, where(z.im == 0, z.im * copysign(1, z.re), where(on_axis, 0, im))};
 }
 
+// C leaves the sign of an infinite imaginary part open if the real one is NaN; NumPy's is positive.
+Parts complex_sin(const Parts& z) {
+  const Parts result = over_i(hyperbolic(Op::Sinh, times_i(z)));
+  return {result.re, where(is_nan(result.re) & is_inf(z.im), INFINITY, result.im)};
+}
+
 Parts complex_tanh(const Parts& z) {
-  const Value tangent = full_range(Op::Tan, z.im);
+  const Value tangent = float_rule(Op::Tan, z.im);
   const Value secant_squared = fma(tangent, tangent, 1);
-  const Value sinh = full_range(Op::Sinh, z.re);
+  const Value sinh = float_rule(Op::Sinh, z.re);
   const Value divisor = fma(secant_squared * sinh, sinh, 1);
   const Value flat = abs(z.re) > -std::log(format_of(z.re).epsilon) / 2 + 1;
   const Value re =
@@ -129,7 +135,7 @@ Parts inverse_circular(Op op, const Parts& z) {
   const Value far = is_far(z);
   const Value stretch = abs(left.re * right.im - left.im * right.re);
   const Value height =
-      full_range(Op::Asinh, where(far, apply(Op::Hypot, z.re * 0.5, z.im * 0.5), stretch));
+      float_rule(Op::Asinh, where(far, apply(Op::Hypot, z.re * 0.5, z.im * 0.5), stretch));
   const Value im = copysign(where(far, height + ln2, height), z.im);
   if (op == Op::Asin) {
     const Value run = where(far, abs(z.im), left.re * right.re - left.im * right.im);
@@ -151,7 +157,7 @@ Parts complex_atanh(const Parts& z) {
   // Beside the pole the square of y underflows, so the logarithm takes a fourth root of the ratio.
   const Value pole = (x == 1) & (y < epsilon * epsilon * epsilon);
   const Value ratio = where(pole, std::numbers::sqrt2 / sqrt(y), 4 * x / fma(1 - x, 1 - x, y * y));
-  const Value logarithm = full_range(Op::Log1p, ratio);
+  const Value logarithm = float_rule(Op::Log1p, ratio);
   const Value angle = apply(Op::Atan2, y + y, fma(-y, y, (1 - x) * (1 + x))) * 0.5;
   const Value half_length = apply(Op::Hypot, x * 0.5, y * 0.5);
   const Value far = is_far(z);
@@ -176,7 +182,7 @@ Parts complex_function(Op op, const Parts& z) {
     case Op::Sinh:
     case Op::Cosh: return hyperbolic(op, z);
     case Op::Tanh: return complex_tanh(z);
-    case Op::Sin: return over_i(hyperbolic(Op::Sinh, times_i(z)));
+    case Op::Sin: return complex_sin(z);
     case Op::Cos: return hyperbolic(Op::Cosh, times_i(z));
     case Op::Tan: return over_i(complex_tanh(times_i(z)));
     case Op::Asin:

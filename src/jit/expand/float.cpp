@@ -14,7 +14,7 @@ Value sign_bit(const Value& x) {
 
 // Python's `//` and `%`, step for step as NumPy computes them.
 Value float_division(Op op, const Value& a, const Value& b) {
-  const Value rest = full_range(Op::Fmod, a, b);
+  const Value rest = apply(Op::Fmod, a, b);
   const Value wrong_sign = (rest != 0) & ((b < 0) ^ (rest < 0));
   if (op == Op::Remainder)
     return where(rest == 0, copysign(0, b), where(wrong_sign, rest + b, rest));
@@ -86,6 +86,11 @@ Value split_float(Op op, const Value& x) {
                   int32);
 }
 
+// For functions that are `x` to first order, where a maths library may lose a subnormal's last bit.
+Value through_origin(Op op, const Value& x) {
+  return where(abs(x) < format_of(x).smallest_normal / format_of(x).epsilon, x, apply(op, x));
+}
+
 }  // namespace
 
 Value float_rule(Op op, const Value& a, const Value& b, const Value& c) {
@@ -118,7 +123,12 @@ Value float_rule(Op op, const Value& a, const Value& b, const Value& c) {
     case Op::InverseSqrt:
     case Op::SqrtCubed:
     case Op::InverseSqrtCubed: return known_power(op, a, b);
-    default: return full_range(op, a, b);
+    case Op::Tan:
+    case Op::Sinh:
+    case Op::Asinh:
+    case Op::Atanh:
+    case Op::Log1p: return through_origin(op, a);
+    default: return primitive(op, a, b);
   }
 }
 

@@ -55,13 +55,11 @@ Value shift(Op op, const Value& a, const Value& count) {
 
 // NumPy counts the bits of the magnitude.
 Value count_bits(const Value& x) {
-  const bool wide = itemsize(x.dtype) == 8;
-  Value bits = raw_cast(is_signed_integer(x.dtype) ? abs(raw_cast(x, wide ? int64 : int32)) : x,
-                        wide ? uint64 : uint32);
+  Value bits = is_signed_integer(x.dtype) ? abs(x) : x;  // the masks undo any sign extension
   bits = bits - ((bits >> 1) & 0x5555555555555555);
   bits = (bits & 0x3333333333333333) + ((bits >> 2) & 0x3333333333333333);
   bits = (bits + (bits >> 4)) & 0x0F0F0F0F0F0F0F0F;
-  for (int step = 8; step < (wide ? 64 : 32); step *= 2) bits = bits + (bits >> step);
+  for (int step = 8; step < 8 * itemsize(x.dtype); step *= 2) bits = bits + (bits >> step);
   return raw_cast(bits, uint8);
 }
 

@@ -38,6 +38,14 @@ Compensated squared(const Compensated& x) {
   return {partial.plain, fma(x.plain, x.error + x.error, partial.error)};
 }
 
+// `x * x * factor`. Errors would underflow before a tiny result does, so it is formed scaled up.
+Value last_step(const Compensated& x, const Compensated& factor) {
+  const Value tiny = abs(x.plain) < 1;
+  const Value lift = where(tiny, x.plain.like(0x1p28), 1);
+  const Value result = settled(times(squared({x.plain * lift, x.error * lift}), factor));
+  return where(tiny, result * 0x1p-56, result);
+}
+
 Value small_power(const Value& x, const Value& exponent) {
   const Value inverse = 1 / x;
   const Value negative = exponent < 0;
@@ -48,8 +56,8 @@ Value small_power(const Value& x, const Value& exponent) {
     return {where(present, base.plain, 1), where(present, base.error, 0)};
   };
   Compensated result = factor(8);
-  for (const int bit : {4, 2, 1}) result = times(squared(result), factor(bit));
-  return settled(result);
+  for (const int bit : {4, 2}) result = times(squared(result), factor(bit));
+  return last_step(result, factor(1));
 }
 
 // Unlike `sqrt`, a fractional power disregards the sign of zero and of infinity.
@@ -83,7 +91,7 @@ Value known_power(Op op, const Value& x, const Value& exponent) {
     case Op::SqrtCubed: return settled(root_cubed(radicand(x)));
     case Op::InverseSqrtCubed: {
       const Compensated root = inverse_root(radicand(x));
-      return settled(times(squared(root), root));
+      return last_step(root, root);
     }
     default: no_rule(op, x.dtype);
   }

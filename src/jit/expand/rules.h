@@ -26,9 +26,6 @@ Parts complex_rule(Op op, const Parts& a, const Parts& b);
 /// The primitive `op` as it stands, after checking that it is one.
 Value primitive(Op op, const Value& a, const Value& b);
 
-/// The float primitives that maths libraries get wrong at the ends of the range, mended.
-Value full_range(Op op, const Value& a, const Value& b = {});
-
 /// Square to InverseSqrtCubed, for floats.
 Value known_power(Op op, const Value& x, const Value& exponent);
 

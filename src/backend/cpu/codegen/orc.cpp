@@ -58,7 +58,7 @@ LLVMErrorRef define_vector_math(LLVMOrcDefinitionGeneratorRef, void*, LLVMOrcLoo
   std::vector<LLVMOrcCSymbolMapPair> found;
   for (std::size_t i = 0; i < count; ++i) {
     const std::string name = LLVMOrcSymbolStringPoolEntryStr(wanted[i].Name);
-    void* address = name.starts_with("Sleef_") ? find_vector_math(name) : nullptr;
+    void* address = find_vector_math(name);
     if (address == nullptr) continue;
     LLVMOrcRetainSymbolStringPoolEntry(wanted[i].Name);
     found.push_back(
