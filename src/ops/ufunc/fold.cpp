@@ -218,7 +218,9 @@ Array fold(const UfuncRow& row, Array x, std::uint64_t axes, ReduceOptions optio
     if (shape.empty()) return constant_beside(x, value.cast(dtype));
     return jit::fill(shape, value.cast(dtype), x.device());
   }
-  convert(x, dtype);
+  // Counting in narrower lanes is twice as fast.
+  const bool counts = x.dtype() == bool_ && dtype == int64 && !options.initial;
+  convert(x, counts && row.op == Op::Add && x.size() <= INT32_MAX ? int32 : dtype);
   Array total =
       fold_elements(row, std::move(x), axes, std::move(options.initial), std::move(options.where));
   convert(total, dtype);

@@ -49,6 +49,10 @@ Array compare_integers(const UfuncRow& row, Array&& a, Array&& b) {
 
 DType choose_type(const UfuncRow& row, const Array& a, const Array& b) {
   if (row.operands == Operands::Truth) return bool_;
+  if (row.operands == Operands::Scaling && Internals::is_weak(a) && is_integer(a.dtype()) &&
+      !Internals::is_weak(b) && is_integer(b.dtype())) {
+    return float16;  // NumPy lets a plain integer take the first float that it tries
+  }
   const bool alone = row.nin == 1 || row.operands == Operands::Scaling;
   const DType common = alone ? result_type(a) : result_type(a, b);
   if (row.computes_in(common)) return common;
@@ -68,10 +72,6 @@ DType requested_type(const UfuncRow& row, const Array& a, const Array& b, DType 
   if (row.result != UfuncRow::Result::Same) {
     const DType natural = choose_type(row, a, b);
     if (result_of(row.result, natural) == result) return natural;
-    if (row.result == UfuncRow::Result::Real && is_complex(natural) && result >= float32 &&
-        result <= float64) {
-      return promote_types(result, complex64);
-    }
   }
   if (!row.computes_in(result) || result_of(row.result, result) != result) {
     fail<TypeError>("ufunc '{}' has no loop that gives {}", row.name, result);
