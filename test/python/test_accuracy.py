@@ -1,0 +1,107 @@
+"""Errors in ULP of the exact result, for which long double stands in."""
+
+import numpy as np
+import pytest
+from special_values import complex_grid, describe, mismatches
+
+import lazyfire as lf
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::RuntimeWarning"),
+    pytest.mark.skipif(np.finfo(np.longdouble).nmant < 63, reason="needs extended precision"),
+]
+
+BOUNDS = {"float32": 4, "float64": 1}
+ANALYTIC = [
+    *("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+    *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),
+]
+
+
+def spread(dtype, seed=0, count=500):
+    """Numbers of every magnitude, with many near 1 and near where exponentials overflow."""
+    rng, info = np.random.default_rng(seed), np.finfo(dtype)
+    limit = np.log(np.longdouble(info.max))
+    magnitudes = np.concatenate(
+        [
+            np.exp2(rng.uniform(info.minexp - info.nmant, info.maxexp, count)),
+            rng.uniform(0, 1, count),
+            rng.uniform(0, 30, count),
+            1 + rng.uniform(-1, 1, count) * np.exp2(-rng.uniform(0, info.nmant, count)),
+            limit + rng.uniform(-1, 1, count) * np.exp2(-rng.uniform(0, info.nmant - 10, count)),
+        ]
+    )
+    return rng.permutation(magnitudes * rng.choice([-1, 1], len(magnitudes))).astype(dtype)
+
+
+def assert_within(bound, inputs, functions):
+    """`functions` maps a name to `function(xp, *inputs)`."""
+    ours = [lf.asarray(x) for x in inputs]
+    results = {name: function(lf, *ours) for name, function in functions.items()}
+    lf.eval(*results.values())
+    problems = []
+    for name, function in functions.items():
+        got = np.asarray(results[name])
+        exact = function(np, *(x.astype(np.longdouble) for x in inputs))
+        rounded = exact.astype(got.dtype)
+        ulp = np.spacing(np.minimum(abs(rounded), np.nextafter(np.finfo(got.dtype).max, 0)))
+        right = (abs(got - exact) <= bound * ulp.astype(np.longdouble)) | ~mismatches(got, rounded)
+        problems += describe(name, ~right, inputs, got, exact)
+    assert not problems, "\n".join(problems)
+
+
+def by_name(names):
+    return {name: lambda xp, *x, name=name: getattr(xp, name)(*x) for name in names}
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_functions_of_one_variable(dtype):
+    names = [*ANALYTIC, "exp2", "expm1", "log1p", "cbrt"]
+    assert_within(BOUNDS[dtype], [spread(dtype)], by_name(names))
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_functions_of_two_variables(dtype):
+    inputs = [spread(dtype), spread(dtype, seed=1)]
+    assert_within(BOUNDS[dtype], inputs, by_name(["arctan2", "hypot", "power"]))
+    assert_within(0, inputs, by_name(["fmod"]))
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_powers_just_below_overflow(dtype):
+    exponents = np.arange(1, 200, dtype=np.longdouble)
+    bases = np.nextafter((np.finfo(dtype).max ** (1 / exponents)).astype(dtype), 0)
+    assert_within(BOUNDS[dtype], [bases, exponents.astype(dtype)], by_name(["power"]))
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_known_exponents(dtype):
+    exponents = [3, 4, 5, 6, 12, 15, -2, -3, -12, -0.5, 1.5, -1.5]
+    functions = {f"power{n}": lambda xp, x, n=n: x**n for n in exponents}
+    assert_within(1, [spread(dtype)], functions)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_functions(dtype):
+    info = np.finfo(dtype)
+    parts = [
+        info.smallest_subnormal,
+        info.tiny,
+        info.eps,
+        1 - info.eps,
+        1,
+        np.log(info.max),
+        info.max,
+    ]
+    random = spread(info.dtype, count=200) + 1j * spread(info.dtype, seed=1, count=200)
+    values = np.concatenate([random.astype(dtype), complex_grid([0, *parts, -info.max], dtype)])
+    z = lf.asarray(values)
+    results = {name: getattr(lf, name)(z) for name in [*ANALYTIC, "absolute"]}
+    lf.eval(*results.values())
+    problems = []
+    for name, result in results.items():
+        got = np.asarray(result)
+        want = getattr(np, name)(values.astype(np.clongdouble)).astype(got.dtype)
+        wrong = mismatches(got, want, 4 * BOUNDS[info.dtype.name], signed_zeros=False)
+        problems += describe(name, wrong, [values], got, want)
+    assert not problems, "\n".join(problems)

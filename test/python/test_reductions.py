@@ -1,0 +1,117 @@
+"""Sums, extremes, moments and running folds."""
+
+import numpy as np
+import pytest
+from compare import DTYPES, Counted, assert_same, check, check_outcome, check_raises, sample
+
+import lazyfire as lf
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+EXACT = ["sum", "prod", "min", "max", "any", "all", "count_nonzero"]
+ONE_AXIS = ["argmin", "argmax", "cumsum", "cumprod"]
+MOMENTS = ["mean", "var", "std"]
+
+
+def check_together(names, values, **keywords):
+    x = lf.asarray(values)
+    results = [getattr(lf, name)(x, **keywords) for name in names]
+    lf.eval(*results)
+    for name, got in zip(names, results, strict=True):
+        want = getattr(np, name)(values, **keywords)
+        rtol = 4 * float(np.finfo(want.dtype).eps) if name in MOMENTS else 0
+        assert_same(got, want, rtol=rtol)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_dtype(dtype):
+    check_together(EXACT + ONE_AXIS + MOMENTS, sample((6, 5), dtype), axis=1)
+    check_outcome(lambda xp, x: xp.ptp(x), sample(9, dtype))
+
+
+@pytest.mark.parametrize("axis", [None, 0, -2, (0, 2), (2, 1), ()])
+def test_axes(axis):
+    names = ["sum", "max", "all", "var"] + ["argmin"] * (not isinstance(axis, tuple))
+    check_together(names, sample((5, 6, 7)), axis=axis)
+    check_together(names, sample((5, 6, 7)), axis=axis, keepdims=True)
+
+
+@pytest.mark.parametrize("name", EXACT + ONE_AXIS + MOMENTS + ["ptp"])
+def test_empty_scalar_and_bad_axes(name):
+    for shape in [(0,), (0, 3), (0, 0), ()]:
+        for axis in (None, 0, -1, 2):
+            check_outcome(lambda xp, x, a: getattr(xp, name)(x, axis=a), np.ones(shape), axis)
+    check_raises(lambda xp, x: getattr(xp, name)(x, axis=(0, -2)), np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "complex128"])
+def test_nan_and_ties(dtype):
+    x = np.array([[1, 5, 5, 1, 2], [2, np.nan, 9, np.nan, -np.inf], [np.nan] * 5], dtype)
+    check_together(["min", "max", "argmin", "argmax"], x, axis=1)
+    check(lambda xp, x: (xp.fmin.reduce(x, 1), xp.fmax.reduce(x, 1)), x)
+
+
+def test_initial_and_where():
+    def program(xp, x):
+        mask = x > 0
+        return (
+            (xp.sum(x, 0, where=mask), x.prod(1, where=mask[0], initial=2), x.sum(initial=0.5)),
+            (x.max(1, where=mask, initial=2), x[:0].min(initial=7), x.sum(where=False)),
+            (xp.any(x < 0, 0, where=mask), xp.all(x > 0, where=mask)),
+            (x.mean(0, where=mask), x.var(1, where=mask, keepdims=True)),
+        )
+
+    check(program, sample((6, 5)), rtol=1e-15)
+    check_raises(lambda xp, x: x.max(where=x > 0), sample(3))
+    check_raises(lambda xp, x: x.sum(where=x), sample(3))
+    check_raises(lambda xp, x: x.sum(where=x[:, None] > 0), sample(3))
+    check_raises(lambda xp, x: x.max(initial=300), sample(3, "uint8"))
+
+
+def test_dtype_and_out():
+    def program(xp, x, out):
+        first = out[0]
+        same = xp.sum(x, 0, out=first) is first
+        xp.mean(x, 0, out=out[1])
+        xp.cumsum(x[0], out=out[2])
+        return same, out, x.sum(dtype="int8"), x.mean(dtype="float32"), x.cumsum(dtype="uint8")
+
+    x = sample((4, 5), "int8") * 25
+    check(program, x, np.zeros((3, 5)))
+    check_raises(lambda xp, x: x.sum(0, out=xp.zeros(4)), x)
+
+
+def test_degrees_of_freedom():
+    def program(xp, x):
+        known = x.mean(1, keepdims=True)
+        return x.var(ddof=1), xp.std(x, 0, correction=1.5), x.var(1, mean=known), x.var(0, ddof=9)
+
+    check(program, sample((4, 5)) + 1e8, rtol=1e-14)
+    check_raises(lambda xp, x: xp.var(x, ddof=1, correction=1), sample(3))
+
+
+def test_cumulative_forms():
+    x = sample((3, 4), "int16")
+    check(lambda xp, x: (x.T.cumsum(), xp.cumulative_sum(x, axis=1, include_initial=True)), x)
+    check(lambda xp, x: xp.cumulative_prod(x[0, :0], include_initial=True), x)
+    check_raises(lambda xp, x: xp.cumulative_sum(x), x)
+
+
+@pytest.mark.parametrize("length", [1, 2, 13, 64])
+def test_complex_products(length):
+    z = np.exp(1j * np.arange(2.0 * length)).reshape(2, length)
+    check(lambda xp, z: (z.prod(), z.prod(1), z.cumprod(1)), z, rtol=1e-14)
+
+
+def test_narrow_floats_accumulate_accurately():
+    check(lambda xp, x: (x.sum(), x.mean()), np.ones(5000, np.float16))
+    values = np.random.default_rng(0).uniform(0, 1, 50_000).astype(np.float32)
+    assert float(lf.asarray(values).mean()) == pytest.approx(values.mean(dtype=float), rel=3e-7)
+
+
+def test_a_masked_sum_is_one_kernel():
+    x = lf.asarray(sample(1000))
+    with Counted() as counts:
+        float(lf.sum(lf.where(x > 0, x**3, 0), where=x < 4))
+    assert counts["kernel_launches"] == 1
+    assert counts["bytes_allocated"] < x.nbytes
