@@ -50,8 +50,9 @@ def assert_orthonormal_columns(q, dtype):
 
 @pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("upper", [False, True])
-def test_cholesky_reads_one_triangle(dtype, upper):
-    a = positive_definite((2, 5, 5), dtype)
+@pytest.mark.parametrize("shape", [(2, 5, 5), (2, 13, 13), (5, 5)])
+def test_cholesky_reads_one_triangle(dtype, upper, shape):
+    a = positive_definite(shape, dtype)
     check(call("cholesky", upper=upper), np.triu(a) if upper else np.tril(a), **tolerance(dtype))
 
 
@@ -145,6 +146,8 @@ def test_solve_promotes(types):
         ((3, 3), "float64"),
         ((2, 5, 5), "float32"),
         ((2, 3, 3), "complex128"),
+        ((9, 12, 12), "complex128"),
+        ((2, 13, 13), "float64"),
         ((7, 1, 1), "float64"),
         ((7, 2, 2), "float64"),
         ((2, 7, 3, 3), "float64"),
@@ -181,7 +184,7 @@ def test_tiny_matrices_call_no_library():
 
 def test_singular_matrices():
     a = np.stack([np.eye(3), [[1, 2, 3], [2, 4, 6], [1, 0, 1]]])
-    for x in (a, a[1], a[1] * 1j):
+    for x in (a, a * 1j, a[1], a[1] * 1j):
         check(call("det"), x)
         check(call("slogdet"), x)
         check_raises(call("inv"), x, match="Singular matrix")
@@ -316,6 +319,7 @@ def test_work_that_is_spread_over_threads(shape):
     "program",
     [
         lambda la, a: la.cholesky(-a),
+        lambda la, a: la.cholesky(a * [[[1]], [[0]]]),
         lambda la, a: la.inv(a[:2]),
         lambda la, a: la.inv(a.astype("float16")),
         lambda la, a: la.svd(a * NAN),

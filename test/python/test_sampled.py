@@ -74,7 +74,7 @@ def test_interp_special_values():
     check(call("interp", [0, 1, 1, 3], [0, 1, 5, 7]), x)
     check(call("interp", [1], [4], 3, 5), x)
     check(call("interp", 0.5, [0, 1], [2, 4]))
-    check(call("interp", [], [], []))
+    check(call("interp", [], [0, 1], [2, 4]))
 
 
 @pytest.mark.parametrize("name", ["convolve", "correlate"])

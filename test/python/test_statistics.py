@@ -95,8 +95,9 @@ def test_quantile_special_cases():
 def test_weighted_quantiles(name):
     weights = np.array([0, 1, 2, 0, 3, 1, 1, 0, 8])
     options = {"method": "inverted_cdf", "weights": weights}
-    check(call(name, [0, 0.25, 0.5, 1], 1, **options), normal((6, 9)))
     check(call(name, 0.5, **options), with_gaps()[3])
+    options["weights"] = np.tile(weights, (6, 1))
+    check(call(name, [0, 0.25, 0.5, 1], 1, **options), normal((6, 9)))
 
 
 @pytest.mark.large

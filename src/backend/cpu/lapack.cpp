@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "backend/cpu/openblas.h"
+#include "backend/cpu/small_factor.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/fail.h"
 
@@ -141,6 +142,18 @@ void over_batch(const Batch& batch, double passes,
   });
 }
 
+/// A single matrix always goes to LAPACK, so that it gets NumPy's very digits.
+bool is_small_batch(const Batch& batch) {
+  return batch.count > 1 && batch.rows <= largest_small_matrix;
+}
+
+/// Calls `body` with `matrix` as a pointer to the batch's type.
+template <class Body>
+auto with_elements(const Batch& batch, double* matrix, const Body& body) {
+  return is_complex(batch.dtype) ? body(reinterpret_cast<std::complex<double>*>(matrix))
+                                 : body(matrix);
+}
+
 char triangle_flag(Lapack::Triangle triangle) {
   return triangle == Lapack::Triangle::Lower ? 'L' : 'U';
 }
@@ -152,7 +165,11 @@ class HostLapack final : public Lapack {
     const int n = batch.rows;
     over_batch(batch, 1, [&](std::int64_t first, std::int64_t last) {
       for (std::int64_t i = first; i < last; ++i) {
-        getrf(n, n, batch_item(batch, a, i, n, n), n, pivots + i * n, info + i);
+        double* matrix = batch_item(batch, a, i, n, n);
+        const auto factor = [&](auto* typed) { return small_lu(typed, n, pivots + i * n); };
+        info[i] = 0;
+        if (is_small_batch(batch) && with_elements(batch, matrix, factor)) continue;
+        getrf(n, n, matrix, n, pivots + i * n, info + i);
       }
     });
   }
@@ -166,8 +183,15 @@ class HostLapack final : public Lapack {
     over_batch(sides, passes, [&](std::int64_t first, std::int64_t last) {
       int ignored = 0;
       for (std::int64_t i = first; i < last; ++i) {
-        getrs('N', n, right_sides, batch_item(batch, factors, i, n, n), n, pivots + i * n,
-              batch_item(batch, b, i, n, right_sides), n, &ignored);
+        double* matrix = batch_item(batch, factors, i, n, n);
+        double* columns = batch_item(batch, b, i, n, right_sides);
+        if (is_small_batch(batch) && right_sides <= largest_small_matrix) {
+          with_elements(batch, columns, [&]<class T>(T* typed) {
+            small_lu_solve(reinterpret_cast<T*>(matrix), n, pivots + i * n, typed, right_sides);
+          });
+        } else {
+          getrs('N', n, right_sides, matrix, n, pivots + i * n, columns, n, &ignored);
+        }
       }
     });
   }
@@ -177,7 +201,13 @@ class HostLapack final : public Lapack {
     const int n = batch.rows;
     over_batch(batch, 1, [&](std::int64_t first, std::int64_t last) {
       for (std::int64_t i = first; i < last; ++i) {
-        potrf(triangle_flag(triangle), n, batch_item(batch, a, i, n, n), n, info + i);
+        double* matrix = batch_item(batch, a, i, n, n);
+        const auto factor = [&](auto* typed) {
+          return small_cholesky(typed, n, triangle == Triangle::Upper);
+        };
+        info[i] = 0;
+        if (is_small_batch(batch) && with_elements(batch, matrix, factor)) continue;
+        potrf(triangle_flag(triangle), n, matrix, n, info + i);
       }
     });
   }

@@ -76,7 +76,6 @@ Array interp(Array x, Array xp, Array fp, InterpOptions options) {
     wrap_knots(xp, fp, std::abs(*options.period));
     options.left = options.right = std::nullopt;
   }
-  if (x.size() == 0) return empty(x.shape(), dtype, x.device());
   if (xp.size() == 0) fail<ValueError>("interp: there are no sample points");
 
   eval(xp, fp);

@@ -18,7 +18,8 @@ using detail::fail;
 
 /// Moves the chosen axis of `x` to the end, and says where it was.
 int move_axis_last(std::string_view operation, Array& x, std::optional<std::int64_t> axis) {
-  const int position = detail::axis_or_flatten(operation, x, axis);
+  if (!axis) x = detail::flattened(std::move(x));
+  const int position = detail::normalize_axis(operation, axis.value_or(0), x.ndim());
   if (position != x.ndim() - 1) x = swapaxes(std::move(x), position, -1);
   return position;
 }
