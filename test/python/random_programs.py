@@ -246,6 +246,7 @@ class Writer:
         )
 
     def expression(self, shape, depth):
+        require(math.prod(shape) <= self.limit)
         for _ in range(4):
             try:
                 if depth > 0 and self.chance(0.85):
@@ -444,7 +445,7 @@ class Writer:
         shape = x.value.shape
         require(shape)
         items = [self.any_window(n) if self.chance(0.3) else ":" for n in shape]
-        first = self.rng.randrange(len(shape))
+        first, joint = self.rng.randrange(len(shape)), ()
         if self.chance(0.5):
             last = self.rng.randint(first + 1, len(shape))
             first, last = (0, len(shape)) if self.chance(0.4) else (first, last)
@@ -453,6 +454,7 @@ class Writer:
             joint = tuple(self.rng.choices(self.extents, k=self.pick(1, 1, 2)))
             for axis in {first, self.rng.randrange(len(shape))}:
                 items[axis] = f"apart({self.positions(joint, shape[axis])})"
+        require(x.value.size // max(shape[first], 1) * math.prod(joint) <= 10 * self.limit)
         return ", ".join(items)
 
     def create(self):
