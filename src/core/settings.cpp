@@ -2,6 +2,8 @@
 // ones are shared, so their number is that of the distinct configurations used.
 #include "core/settings.h"
 
+#include <strings.h>
+
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
@@ -54,6 +56,17 @@ Settings under_environment(Settings result) {
   return result;
 }
 
+/// Says why, if the device was requested as "auto" and has turned out to be the CPU.
+void log_missing_gpu(const char* request) {
+  if (request == nullptr || strcasecmp(request, "auto") != 0) return;
+  if (!settings().device.is_cpu() || settings().log_level > LogLevel::Info) return;
+  try {
+    backend(cuda());
+  } catch (const DeviceError& error) {
+    log(LogLevel::Info, fmt::format("device 'auto' is the CPU: {}", error.what()));
+  }
+}
+
 [[gnu::cold, gnu::noinline]] const Settings& load_settings() {
   const Settings defaults = default_settings();
   if (reading_environment) return intern_snapshot(defaults, defaults)->effective;
@@ -63,7 +76,9 @@ Settings under_environment(Settings result) {
   } const reading;
   const Snapshot* loaded = intern_snapshot(defaults, under_environment(defaults));
   const Snapshot* rival = nullptr;
-  return (current_snapshot.compare_exchange_strong(rival, loaded) ? loaded : rival)->effective;
+  if (!current_snapshot.compare_exchange_strong(rival, loaded)) return rival->effective;
+  log_missing_gpu(std::getenv("LAZYFIRE_DEVICE"));
+  return loaded->effective;
 }
 
 const Option& find_option(std::string_view name) {
@@ -117,6 +132,9 @@ void configure(std::span<const std::pair<std::string, std::string>> arguments) {
                               option.show(effective), name, text));
   }
   current_snapshot = intern_snapshot(std::move(requested), std::move(effective));
+  for (const auto& [name, text] : arguments) {
+    if (name == "device") log_missing_gpu(text.c_str());
+  }
 }
 
 void log(LogLevel level, const std::string& message) noexcept {
