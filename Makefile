@@ -7,15 +7,27 @@ CXX_FILES = $(shell find include src python test bench examples -name '*.h' -o -
 
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: demo test lint format bench install clean
+.PHONY: demo test test-cuda gpu-kit lint format bench install clean
 
 demo: install
 	$(PY) bench/compare.py demo
 
-test: install
-	cmake --build $(BUILD)
+test: test-cuda
 	ctest --test-dir $(BUILD) --output-on-failure
 	$(PY) -m pytest -q
+
+# The same suite on the CUDA stand-in. NVIDIA's compiler then checks the kernels that it generated.
+test-cuda: install
+	cmake --build $(BUILD)
+ifeq ($(shell uname -m),x86_64)
+	@rm -rf $(BUILD)/kernels && mkdir $(BUILD)/kernels
+	LD_LIBRARY_PATH=$(abspath $(BUILD))/stand_in STAND_IN_SOURCES=$(abspath $(BUILD))/kernels \
+		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q test/python test/cuda
+	$(PY) test/cuda/real_nvrtc.py $(BUILD)/kernels
+endif
+
+gpu-kit:
+	test/cuda/kit/build.sh $(or $(PYTHON),python3)
 
 lint:
 	@scripts/setup.sh $(VENV) test lint

@@ -24,12 +24,13 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--large", action="store_true", help="run the tests marked large on a GPU too")
 
 
 def pytest_configure(config):
     for marker in (
         "cpu_only: makes sense only when the default device is the CPU",
-        "large: too much work for the CUDA stand-in, so it runs on the CPU alone",
+        "large: too much work for the CUDA stand-in, so off the CPU it needs --large",
         "slow: runs only with --slow",
     ):
         config.addinivalue_line("markers", marker)
@@ -40,7 +41,7 @@ def pytest_collection_modifyitems(config, items):
 
     unwanted = set() if config.getoption("--slow") else {"slow"}
     if lf.__array_namespace_info__().default_device() != "cpu":
-        unwanted |= {"cpu_only", "large"}
+        unwanted |= {"cpu_only"} if config.getoption("--large") else {"cpu_only", "large"}
     kept, dropped = [], []
     for item in items:
         wanted = unwanted.isdisjoint(marker.name for marker in item.iter_markers())

@@ -110,6 +110,12 @@ DriverStatus cuGetErrorString(DriverStatus /*status*/, const char** text) {
   return DriverStatus::Success;
 }
 
+/// The real NVRTC asks for the driver's private cache, and manages without.
+DriverStatus cuGetExportTable(const void** table, const void* /*id*/) {
+  *table = nullptr;
+  return static_cast<DriverStatus>(Code::InvalidValue);
+}
+
 DriverStatus cuDriverGetVersion(int* version) {
   return driver_call(__func__, [&] { *version = static_cast<int>(option("DRIVER", 13000)); });
 }
