@@ -85,6 +85,7 @@ std::vector<Object> bin_entries(Handle bins) {
 /// An array has a point in each row, but a list has a coordinate in each entry.
 std::vector<Array> sample_coordinates(Handle sample) {
   Array points = sample.as<Array>();
+  if (points.ndim() == 0) sample.reject("an array of points or a list of coordinates");
   if (points.ndim() > 2) fail<ValueError>("histogramdd: the sample has shape {}", points.shape());
   const int axis = points.ndim() == 2 && !sample.is_sequence() ? 1 : 0;
   return unstack(atleast_2d(std::move(points)), axis);

@@ -1,4 +1,5 @@
 // Evaluating, differentiating, solving and fitting polynomials.
+#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
@@ -52,7 +53,7 @@ Array polyval(Array p, Array x) {
 Array polyder(Array p, std::int64_t m) {
   if (p.ndim() == 0) fail<TypeError>("polyder: the coefficients must be a sequence");
   if (m < 0) fail<ValueError>("polyder: the order must be non-negative, not {}", m);
-  for (; m > 0 && p.size() > 0; --m) {
+  for (m = std::min(m, p.shape()[0] + 1); m > 0; --m) {
     p = between(p, 0, 0, -1) * arange(p.shape()[0] - 1, 0, -1, int64, p.device());
   }
   return p;
