@@ -3,6 +3,8 @@
 
 #include "cpython.h"
 
+#include <new>
+
 #include "binding.h"
 
 namespace lazyfire::python {
@@ -25,6 +27,28 @@ inline Array& unwrap(PyObject* object) {
 }
 
 Object wrap(Array&& array);
+
+/// Uninitialised memory for an object. It goes to `complete_array` once it holds an Array, or else
+/// back to `recycle_array`.
+ArrayObject* allocate_array() noexcept;
+PyObject* complete_array(ArrayObject* object) noexcept;
+void recycle_array(ArrayObject* object) noexcept;
+
+/// The body of a slot that returns `make()`. The Array is built inside its object, because moving
+/// one costs as much as scalar arithmetic does.
+template <class Make>
+PyObject* guarded_array(const Make& make) noexcept {
+  ArrayObject* object = allocate_array();
+  if (object == nullptr) return PyErr_NoMemory();
+  try {
+    new (&object->array) Array(make());
+  } catch (...) {
+    recycle_array(object);
+    raise_current_exception();
+    return nullptr;
+  }
+  return complete_array(object);
+}
 
 /// The `self` of a method.
 struct Self {

@@ -3,8 +3,6 @@
 
 #include <structmember.h>
 
-#include <new>
-
 #include "core/dispatch.h"
 #include "core/internals.h"
 #include "host.h"
@@ -52,18 +50,31 @@ constexpr const char* array_doc =
 
 }  // namespace
 
-Object wrap(Array&& array) {
+ArrayObject* allocate_array() noexcept {
+  return static_cast<ArrayObject*>(spare_count > 0 ? spare_objects[--spare_count]
+                                                   : PyObject_Malloc(sizeof(ArrayObject)));
+}
+
+void recycle_array(ArrayObject* object) noexcept {
+  if (spare_count < spare_capacity) {
+    spare_objects[spare_count++] = object;
+  } else {
+    PyObject_Free(object);
+  }
+}
+
+PyObject* complete_array(ArrayObject* object) noexcept {
+  Array& array = object->array;
   // A plain number that a function hands back is an ordinary scalar from here on.
   if (detail::Internals::is_weak(array)) array = Array(detail::Internals::constant(array));
-  void* memory =
-      spare_count > 0 ? spare_objects[--spare_count] : PyObject_Malloc(sizeof(ArrayObject));
-  if (memory == nullptr) throw std::bad_alloc();
-  auto* object = static_cast<ArrayObject*>(memory);
-  PyObject_Init(&object->header,
-                array.is_scalar() ? scalar_types[static_cast<int>(array.dtype())] : array_type);
   object->weak_references = nullptr;
-  new (&object->array) Array(std::move(array));
-  return Object::steal(&object->header);
+  return PyObject_Init(&object->header, array.is_scalar()
+                                            ? scalar_types[static_cast<int>(array.dtype())]
+                                            : array_type);
+}
+
+Object wrap(Array&& array) {
+  return Object::steal(guarded_array([&] { return std::move(array); }));
 }
 
 void destroy_array(PyObject* self) {
@@ -71,11 +82,7 @@ void destroy_array(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
   object->array.~Array();
-  if (spare_count < spare_capacity) {
-    spare_objects[spare_count++] = self;
-  } else {
-    PyObject_Free(self);
-  }
+  recycle_array(object);
   Py_DECREF(type);
 }
 

@@ -2,28 +2,79 @@
 #include "array_object.h"
 
 #include "core/fail.h"
+#include "core/internals.h"
+#include "core/settings.h"
 #include "host.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/ufunc.h"
+#include "ops/ufunc/host.h"
 #include "ufunc_type.h"
 
 namespace lazyfire::python {
 namespace {
 
 using detail::fail;
+using detail::Internals;
+using detail::Op;
 
 Object not_implemented() {
   return Object(Handle(Py_NotImplemented));
 }
 
 PyObject* apply_binary(const Ufunc& ufunc, PyObject* a, PyObject* b) {
+  if (is_array(a) && is_array(b)) {
+    return guarded_array([&] { return ufunc(Array(unwrap(a)), Array(unwrap(b))); });
+  }
+  if (PyFloat_CheckExact(a) || PyFloat_CheckExact(b)) {
+    return guarded_array([&] { return ufunc(to_operand(a, nullptr), to_operand(b, nullptr)); });
+  }
   return guarded([&] {
-    if (is_array(a) && is_array(b)) return wrap(ufunc(Array(unwrap(a)), Array(unwrap(b))));
     if (!is_operand(is_array(a) ? b : a)) return not_implemented();
     return wrap(ufunc(ufunc_operand(ufunc, a, b), ufunc_operand(ufunc, b, a)));
   });
+}
+
+/// The value of `object` if it needs no promotion to meet a scalar of type `dtype`.
+std::optional<Scalar> plain_value(PyObject* object, DType dtype) {
+  if (is_array(object)) {
+    const Array& x = unwrap(object);
+    const bool is_plain = Internals::is_constant(x) && x.dtype() == dtype &&
+                          (!Internals::is_placed(x) || x.device().is_cpu());
+    return is_plain ? std::optional(Internals::constant(x)) : std::nullopt;
+  }
+  double real = 0;
+  if (PyFloat_CheckExact(object)) {
+    real = PyFloat_AS_DOUBLE(object);
+  } else if (PyLong_CheckExact(object)) {
+    int overflow = 0;
+    const std::int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow != 0 || dtype == float32) return std::nullopt;
+    if (dtype == int64) return integer;
+    real = static_cast<double>(integer);
+  } else {
+    return std::nullopt;
+  }
+  if (dtype == float32) return static_cast<float>(real);
+  return dtype == float64 ? std::optional<Scalar>(real) : std::nullopt;
+}
+
+/// Loops that work on one element at a time spend their time here, so known scalars go straight to
+/// the arithmetic in which the ufunc would end. Null means that the ufunc has to decide.
+PyObject* apply_to_scalars(Op op, PyObject* a, PyObject* b) {
+  const Array& first = unwrap(is_array(a) ? a : b);
+  if (!Internals::is_constant(first) || detail::settings().debug) return nullptr;
+  const std::optional<Scalar> left = plain_value(a, first.dtype());
+  const std::optional<Scalar> right = plain_value(b, first.dtype());
+  if (!left || !right) return nullptr;
+  const std::optional<Scalar> answer = detail::compute_on_host(op, *left, *right);
+  ArrayObject* object = answer ? allocate_array() : nullptr;
+  if (object == nullptr) return nullptr;
+  const bool is_placed =
+      Internals::is_placed(first) || (is_array(b) && Internals::is_placed(unwrap(b)));
+  new (&object->array) Array(is_placed ? Internals::placed_constant(*answer, cpu) : Array(*answer));
+  return complete_array(object);
 }
 
 PyObject* apply_in_place(const Ufunc& ufunc, PyObject* self, PyObject* other) {
@@ -42,9 +93,14 @@ struct Operator {
   static inline const Ufunc* ufunc = nullptr;
 
   static PyObject* unary(PyObject* x) {
-    return guarded([&] { return wrap((*ufunc)(Array(unwrap(x)))); });
+    return guarded_array([&] { return (*ufunc)(Array(unwrap(x))); });
   }
   static PyObject* binary(PyObject* a, PyObject* b) { return apply_binary(*ufunc, a, b); }
+  template <Op op>
+  static PyObject* arithmetic(PyObject* a, PyObject* b) {
+    PyObject* result = apply_to_scalars(op, a, b);
+    return result != nullptr ? result : binary(a, b);
+  }
   static PyObject* in_place(PyObject* a, PyObject* b) { return apply_in_place(*ufunc, a, b); }
 };
 
@@ -64,11 +120,11 @@ void add_binary(std::vector<PyType_Slot>& slots, int in_place_id, std::string_vi
 
 PyObject* multiply_slot(PyObject* a, PyObject* b) {
   // `[0] * n` repeats the list when `n` is a scalar.
-  const auto repeats = [](Handle sequence, PyObject* count) {
-    return sequence.is_sequence() && unwrap(count).is_scalar();
+  const auto repeats = [](PyObject* sequence, PyObject* count) {
+    return (PyList_Check(sequence) || PyTuple_Check(sequence)) && unwrap(count).is_scalar();
   };
   if (repeats(a, b) || repeats(b, a)) return Py_NewRef(Py_NotImplemented);
-  return Operator<Py_nb_multiply>::binary(a, b);
+  return Operator<Py_nb_multiply>::arithmetic<Op::Multiply>(a, b);
 }
 
 PyObject* power_slot(PyObject* a, PyObject* b, PyObject* modulus) {
@@ -94,6 +150,8 @@ PyObject* divmod_slot(PyObject* a, PyObject* b) {
 }
 
 PyObject* matmul_slot(PyObject* a, PyObject* b) {
+  if (is_array(a) && is_array(b))
+    return guarded_array([&] { return matmul(unwrap(a), unwrap(b)); });
   return apply_function(
       a, b, [](Array&& x, Array&& y) { return wrap(matmul(std::move(x), std::move(y))); });
 }
@@ -108,6 +166,11 @@ PyObject* in_place_matmul_slot(PyObject* self, PyObject* other) {
 const Ufunc* comparisons[Py_GE + 1] = {};
 
 PyObject* compare_slot(PyObject* self, PyObject* other, int operation) {
+  static_assert(Py_LT == 0 && Py_LE == 1 && Py_EQ == 2 && Py_NE == 3 && Py_GT == 4 && Py_GE == 5);
+  constexpr Op ops[] = {Op::Less, Op::LessEqual, Op::Equal, Op::NotEqual, Op::Less, Op::LessEqual};
+  PyObject* result = operation < Py_GT ? apply_to_scalars(ops[operation], self, other)
+                                       : apply_to_scalars(ops[operation], other, self);
+  if (result != nullptr) return result;
   const bool is_equality = operation == Py_EQ || operation == Py_NE;
   if (is_equality && (other == Py_None || PyUnicode_Check(other) || PyBytes_Check(other))) {
     return guarded([&] {
@@ -123,6 +186,7 @@ PyObject* compare_slot(PyObject* self, PyObject* other, int operation) {
 int bool_slot(PyObject* self) {
   return guarded_status([&] {
     const Array& x = unwrap(self);
+    if (Internals::is_constant(x)) return static_cast<int>(Internals::constant(x).as<bool>());
     if (x.size() != 1) {
       fail<ValueError>("the truth value of an array of shape {} is ambiguous; use any() or all()",
                        x.shape());
@@ -140,6 +204,9 @@ Scalar real_value(const Array& x, std::string_view python_type) {
 }
 
 PyObject* float_slot(PyObject* self) {
+  if (const Array& x = unwrap(self); Internals::is_constant(x) && !is_complex(x.dtype())) {
+    return PyFloat_FromDouble(Internals::constant(x).as<double>());
+  }
   return guarded([&] { return to_python(real_value(unwrap(self), "float").as<double>()); });
 }
 
@@ -165,12 +232,16 @@ void add_operator_slots(std::vector<PyType_Slot>& slots) {
   add_unary<Py_nb_positive>(slots, "positive");
   add_unary<Py_nb_absolute>(slots, "absolute");
   add_unary<Py_nb_invert>(slots, "invert");
-  add_binary<Py_nb_add>(slots, Py_nb_inplace_add, "add");
-  add_binary<Py_nb_subtract>(slots, Py_nb_inplace_subtract, "subtract");
+  add_binary<Py_nb_add>(slots, Py_nb_inplace_add, "add", &Operator<Py_nb_add>::arithmetic<Op::Add>);
+  add_binary<Py_nb_subtract>(slots, Py_nb_inplace_subtract, "subtract",
+                             &Operator<Py_nb_subtract>::arithmetic<Op::Subtract>);
   add_binary<Py_nb_multiply>(slots, Py_nb_inplace_multiply, "multiply", &multiply_slot);
-  add_binary<Py_nb_true_divide>(slots, Py_nb_inplace_true_divide, "divide");
-  add_binary<Py_nb_floor_divide>(slots, Py_nb_inplace_floor_divide, "floor_divide");
-  add_binary<Py_nb_remainder>(slots, Py_nb_inplace_remainder, "remainder");
+  add_binary<Py_nb_true_divide>(slots, Py_nb_inplace_true_divide, "divide",
+                                &Operator<Py_nb_true_divide>::arithmetic<Op::Divide>);
+  add_binary<Py_nb_floor_divide>(slots, Py_nb_inplace_floor_divide, "floor_divide",
+                                 &Operator<Py_nb_floor_divide>::arithmetic<Op::FloorDivide>);
+  add_binary<Py_nb_remainder>(slots, Py_nb_inplace_remainder, "remainder",
+                              &Operator<Py_nb_remainder>::arithmetic<Op::Remainder>);
   add_binary<Py_nb_lshift>(slots, Py_nb_inplace_lshift, "left_shift");
   add_binary<Py_nb_rshift>(slots, Py_nb_inplace_rshift, "right_shift");
   add_binary<Py_nb_and>(slots, Py_nb_inplace_and, "bitwise_and");

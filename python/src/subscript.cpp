@@ -68,16 +68,15 @@ auto with_subscript(PyObject* key, const Array& x, const Use& use) {
 }
 
 PyObject* get_item(PyObject* self, PyObject* key) {
-  return guarded([&] {
-    const Array& x = unwrap(self);
-    return wrap(
-        with_subscript(key, x, [&](std::span<const Index> items) { return getitem(x, items); }));
+  const Array& x = unwrap(self);
+  return guarded_array([&] {
+    return with_subscript(key, x, [&](std::span<const Index> items) { return getitem(x, items); });
   });
 }
 
 Array assigned_value(PyObject* value, const Array& target) {
   const bool is_direct = is_array(value) || PyLong_CheckExact(value) || PyBool_Check(value) ||
-                         (PyFloat_Check(value) && is_inexact(target.dtype()));
+                         (is_inexact(target.dtype()) && PyFloat_Check(value));
   if (is_direct) return to_operand(value, &target);
   // NumPy's own conversion knows which Python values an element cannot take, such as NaN.
   if (PyFloat_CheckExact(value) || PyComplex_CheckExact(value)) {
@@ -128,7 +127,7 @@ PyObject* item_at(PyObject* self, Py_ssize_t position) {
     PyErr_SetString(PyExc_IndexError, "index out of range");
     return nullptr;
   }
-  return guarded([&] { return wrap(getitem(x, {Index(position)})); });
+  return guarded_array([&] { return getitem(x, {Index(position)}); });
 }
 
 int set_item_at(PyObject* self, Py_ssize_t position, PyObject* value) {
@@ -152,8 +151,14 @@ int contains_value(PyObject* self, PyObject* value) {
 }  // namespace
 
 Index to_index(PyObject* item, const Array& target) {
-  if (PyLong_CheckExact(item)) return integer_index(item);
+  if (PyLong_CheckExact(item)) {
+    int overflow = 0;
+    const std::int64_t position = PyLong_AsLongLongAndOverflow(item, &overflow);
+    return overflow == 0 ? Index(position) : integer_index(item);
+  }
   if (PySlice_Check(item)) {
+    const auto& ends = *reinterpret_cast<PySliceObject*>(item);
+    if (ends.start == Py_None && ends.stop == Py_None && ends.step == Py_None) return span;
     Slice range;
     checked(PySlice_Unpack(item, &range.start, &range.stop, &range.step));
     return range;

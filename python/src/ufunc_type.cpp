@@ -134,16 +134,19 @@ Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handl
 
 PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged_count,
                      PyObject* names) {
-  return guarded([&] {
-    const UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
-    const Ufunc& ufunc = *object.ufunc;
-    if (names != nullptr || PyVectorcall_NARGS(flagged_count) != object.plain_count) {
+  const UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
+  if (names != nullptr || PyVectorcall_NARGS(flagged_count) != object.plain_count) {
+    return guarded([&] {
       const Object method = Object::steal(PyMethod_New(general_call, self));
       return Object::steal(PyObject_Vectorcall(method.get(), given, flagged_count, names));
-    }
-    if (object.plain_count == 1) return wrap(ufunc(to_operand(given[0], nullptr)));
-    return wrap(
-        ufunc(ufunc_operand(ufunc, given[0], given[1]), ufunc_operand(ufunc, given[1], given[0])));
+    });
+  }
+  const Ufunc& ufunc = *object.ufunc;
+  if (object.plain_count == 1)
+    return guarded_array([&] { return ufunc(to_operand(given[0], nullptr)); });
+  return guarded_array([&] {
+    return ufunc(ufunc_operand(ufunc, given[0], given[1]),
+                 ufunc_operand(ufunc, given[1], given[0]));
   });
 }
 

@@ -86,6 +86,55 @@ Op combining_op(Combine combine, DType dtype) {
   return ops[static_cast<int>(combine)];
 }
 
+// Subscripts of integers and slices alone fill inner loops, so they are applied without a
+// Subscript.
+
+std::optional<std::int64_t> element_offset(const Array& x, std::span<const Index> indices) {
+  const Layout& layout = Internals::layout(x);
+  if (std::cmp_not_equal(indices.size(), x.ndim()) || x.is_scalar()) return std::nullopt;
+  for (const Index& index : indices) {
+    if (index.kind() != Index::Kind::Integer) return std::nullopt;
+  }
+  std::int64_t offset = layout.offset;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    offset +=
+        checked_position(indices[axis].integer(), axis, layout.shape[axis]) * layout.strides[axis];
+  }
+  return offset;
+}
+
+bool only_narrows(const Array& x, std::span<const Index> indices) {
+  for (const Index& index : indices) {
+    if (index.kind() != Index::Kind::Integer && index.kind() != Index::Kind::Slice) return false;
+  }
+  return std::cmp_less_equal(indices.size(), x.ndim()) && !x.is_scalar();
+}
+
+Array basic_view(const Array& x, std::span<const Index> indices) {
+  Array result = x;
+  Layout& view = Internals::layout(result);
+  int kept = 0;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    std::int64_t extent = x.shape()[axis];
+    std::int64_t stride = x.strides()[axis];
+    if (std::cmp_less(axis, indices.size())) {
+      if (indices[axis].kind() == Index::Kind::Integer) {
+        view.offset += checked_position(indices[axis].integer(), axis, extent) * stride;
+        view.shape.pop_back();
+        view.strides.pop_back();
+        continue;
+      }
+      const Steps steps = resolve(indices[axis].slice(), extent);
+      view.offset += steps.first * stride;
+      extent = steps.count;
+      stride *= steps.step;
+    }
+    view.shape[kept] = extent;
+    view.strides[kept++] = stride;
+  }
+  return result;
+}
+
 }  // namespace
 
 detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
@@ -143,6 +192,8 @@ detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
 }
 
 Array getitem(const Array& x, std::span<const Index> indices) {
+  if (const auto offset = element_offset(x, indices)) return jit::element(x, *offset);
+  if (only_narrows(x, indices)) return basic_view(x, indices);
   Subscript subscript(x, indices);
   if (!subscript.selectors.empty()) return read_selected(x, subscript);
   if (subscript.is_element) return x.is_scalar() ? x : jit::element(x, subscript.view.offset);
@@ -152,6 +203,10 @@ Array getitem(const Array& x, std::span<const Index> indices) {
 
 void setitem(const Array& x, std::span<const Index> indices, Array values) {
   require_writeable(x);
+  if (only_narrows(x, indices) && values.ndim() == 0) {
+    jit::assign(basic_view(x, indices), assignable(std::move(values), x.dtype()));
+    return;
+  }
   Subscript subscript(x, indices);
   values = assignable(std::move(values), x.dtype());
   if (!subscript.selectors.empty()) {

@@ -4,6 +4,7 @@ import collections.abc
 import copy
 import math
 import numbers
+import operator
 import statistics
 from fractions import Fraction
 
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 
 import lazyfire as lf
-from compare import DTYPES, check, check_raises, sample
+from compare import DTYPES, check, check_outcome, check_raises, sample
 
 EXPRESSIONS = [
     "float(f), int(f), complex(f), bool(f), int(i), float(i), complex(z)",
@@ -58,6 +59,30 @@ def test_abstract_number_types(dtype):
     kinds = (numbers.Number, numbers.Complex, numbers.Real, numbers.Integral)
     check(lambda xp, x: [isinstance(x[0], kind) for kind in kinds], sample(1, dtype))
     assert not isinstance(lf.zeros((), dtype), numbers.Number)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float32", "float64", "complex128"])
+def test_operators_on_known_scalars(dtype):
+    values = np.array([-7, 0, 3]).astype(dtype)
+    for name in (
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "lt",
+        "le",
+        "eq",
+        "ne",
+        "gt",
+        "ge",
+    ):
+        function = getattr(operator, name)
+        for other in (2, -1, 0.1, 2**63, True):
+            check_outcome(lambda xp, x: [function(a, other) for a in x], values, rtol=1e-15)
+            check_outcome(lambda xp, x: [function(other, a) for a in x[::2]], values, rtol=1e-15)
+        check_outcome(lambda xp, x: [function(a, b) for a in x for b in x], values, rtol=1e-15)
 
 
 def test_in_place_operators_rebind():
