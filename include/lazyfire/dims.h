@@ -33,11 +33,19 @@ class Dims {
     other.size_ = 0;
     other.spilled_ = false;
   }
-  Dims& operator=(Dims other) noexcept {
+  Dims& operator=(const Dims& other) {
+    if (spilled_ || other.spilled_) return *this = Dims(other);
+    items_ = other.items_;
+    size_ = other.size_;
+    return *this;
+  }
+  Dims& operator=(Dims&& other) noexcept {
+    if (this == &other) return *this;
     if (spilled_) delete[] items_.heap;
     items_ = other.items_;
     size_ = other.size_;
     spilled_ = other.spilled_;
+    other.size_ = 0;
     other.spilled_ = false;
     return *this;
   }

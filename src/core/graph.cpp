@@ -15,7 +15,11 @@ namespace {
 template <class T>
 class FreeList {
  public:
-  T* make() { return new (count_ > 0 ? spare_[--count_] : ::operator new(sizeof(T))) T; }
+  template <class... Args>
+  T* make(Args&&... args) {
+    return new (count_ > 0 ? spare_[--count_] : ::operator new(sizeof(T)))
+        T(std::forward<Args>(args)...);
+  }
 
   void free(T* object) noexcept {
     object->~T();
@@ -74,9 +78,8 @@ Node* detach(Edge& edge) noexcept {
   return --value->references == 0 ? value : nullptr;
 }
 
-Edge& new_operand(Node& user) {
-  Edge* edge = edge_list.make();
-  edge->user = &user;
+Edge& new_operand(Node& user, Layout&& layout, DType dtype) {
+  Edge* edge = edge_list.make(user, std::move(layout), dtype);
   user.edges[user.arity++] = edge;
   return *edge;
 }
@@ -110,13 +113,8 @@ Buffer::Buffer(Device device, std::int64_t bytes) : bytes_(bytes) {
 
 NodeRef NodeRef::make(Op op, DType dtype, const Dims& shape, Device device) {
   NodeRef result;
-  Node* node = result.node_ = node_list.make();
-  node->op = op;
-  node->dtype = dtype;
-  node->device = device;
-  node->shape = shape;
-  node->size = shape.product();
-  if (settings().kernel_profiler) node->origin = current_origin();
+  result.node_ = node_list.make(op, dtype, shape, device);
+  if (settings().kernel_profiler) result->origin = current_origin();
   return result;
 }
 
@@ -139,18 +137,13 @@ void destroy(Node* node) noexcept {
 }
 
 void add_operand(Node& user, Node& value, Layout&& layout, DType dtype) {
-  Edge& edge = new_operand(user);
-  edge.layout = std::move(layout);
-  edge.dtype = dtype;
-  attach(edge, value);
+  attach(new_operand(user, std::move(layout), dtype), value);
   user.weight += value.weight;
   user.bytes_below += value.is_pending() ? value.bytes_below : value.bytes();
 }
 
 void add_operand(Node& user, const Scalar& constant) {
-  Edge& edge = new_operand(user);
-  edge.constant = constant;
-  edge.dtype = constant.dtype();
+  new_operand(user, {}, constant.dtype()).constant = constant;
 }
 
 void redirect(Edge& edge, Node& value, Layout layout) {

@@ -56,6 +56,8 @@ class Buffer {
 /// An operand: a constant, or a view of a value with one element for each point of the user's
 /// domain. Edges point at values, never at storages, so later writes cannot reach them unnoticed.
 struct Edge {
+  Edge(Node& its_user, Layout&& its_layout, DType its_dtype)
+      : user(&its_user), layout(std::move(its_layout)), dtype(its_dtype) {}
   Node* value = nullptr;  ///< null for a constant
   Node* user = nullptr;
   Edge* next = nullptr;   ///< among the readers of `value`
@@ -88,11 +90,21 @@ struct NodeExtras {
 ///   Reduce       its operand has the node's axes followed by the folded ones.
 ///   Scan         runs along `axis`.
 ///   Product      see `jit::product`.
+///   Positions    where its dense bool operand is true.
+///   Embed        operand 1, placed by the layout of operand 0 (which has no value) in a larger
+///                buffer whose other elements are undefined.
 ///
 /// A Write is an effect rather than a value: it stores operand 1 through operand 0, displaced by
 /// operand 2 if there is one, and turns into Data once that is done.
 struct Node {
-  Op op = Op::Data;
+  Node(Op its_op, DType its_dtype, const Dims& its_shape, Device its_device)
+      : op(its_op),
+        dtype(its_dtype),
+        device(its_device),
+        size(its_shape.product()),
+        shape(its_shape) {}
+
+  Op op;
   Op combine = Op::Copy;
   DType dtype = float64;
   Device device;
@@ -124,6 +136,10 @@ struct Node {
   std::unique_ptr<NodeExtras> extras;
 
   bool is_pending() const { return op != Op::Data; }
+  /// Whether a kernel can compute it on the way to something else.
+  bool fuses() const {
+    return op != Op::Product && op != Op::Scan && op != Op::Positions && op != Op::Embed;
+  }
   /// Whether anything other than a pending reader wants the value.
   bool is_held() const { return references > reader_count; }
   std::int64_t bytes() const { return size * itemsize(dtype); }

@@ -36,11 +36,10 @@ struct Internals {
     return array;
   }
 
-  /// A writeable handle that takes over one reference to `storage`.
-  static Array adopt(Storage* storage, Layout layout, DType dtype, Device device) {
+  /// A writeable 0-d handle that takes over one reference to `storage`.
+  static Array adopt(Storage* storage, DType dtype, Device device) {
     Array array;
     array.storage_ = storage;
-    array.layout_ = std::move(layout);
     array.dtype_ = dtype;
     array.device_ = device;
     array.flags_ = 0;

@@ -16,14 +16,21 @@ void check_shape(const Dims& shape, DType dtype);
 /// Wraps a negative axis; throws AxisError if it is out of range.
 int normalize_axis(std::string_view operation, std::int64_t axis, int rank);
 
-/// C order, from offset zero.
-inline Layout dense_layout(const Dims& shape) {
-  Layout layout{shape, shape, 0};
+/// Gives `layout` this shape in C order, and leaves its offset alone.
+inline void make_dense(Layout& layout, const Dims& shape) {
+  layout.shape = shape;
+  layout.strides = shape;
   std::int64_t stride = 1;
   for (int axis = shape.size() - 1; axis >= 0; --axis) {
     layout.strides[axis] = stride;
     if (shape[axis] > 0) stride *= shape[axis];
   }
+}
+
+/// C order, from offset zero.
+inline Layout dense_layout(const Dims& shape) {
+  Layout layout;
+  make_dense(layout, shape);
   return layout;
 }
 

@@ -9,6 +9,7 @@
 #include "jit/cut.h"
 #include "jit/debug.h"
 #include "jit/evaluator.h"
+#include "jit/masks.h"
 #include "jit/operands.h"
 
 namespace lazyfire::detail::jit {
@@ -198,6 +199,21 @@ Array gather(Array&& window, Array&& offsets) {
   const std::array operands{&window, &offsets};
   return build([&] {
     return node_over(Op::Gather, window.dtype(), operands, prepare_operands("take", operands));
+  });
+}
+
+Array true_positions(Array mask, std::int64_t count) {
+  if (count == 0) return uninitialized({0}, int64, mask.device());
+  if (mask.is_scalar() || !is_dense(Internals::layout(mask))) mask = copy(std::move(mask));
+  return build([&] {
+    settle(*Internals::storage(mask));
+    NodeRef positions =
+        pending_positions(*Internals::storage(mask)->value, Internals::layout(mask));
+    if (positions.get() == nullptr) positions = node_reading(Op::Positions, int64, {count}, mask);
+    // Each caller gets a copy, which costs nothing once fused, so that they can share the search.
+    NodeRef result = NodeRef::make(Op::Copy, int64, {count}, positions->device);
+    add_operand(*result, *positions, dense_layout({count}), int64);
+    return result;
   });
 }
 

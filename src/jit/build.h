@@ -56,6 +56,9 @@ Array scan(Op combine, Array&& x, int axis);
 /// bounds.
 Array gather(Array&& window, Array&& offsets);
 
+/// The flat C-order int64 positions at which a bool array is true; the caller has counted them.
+Array true_positions(Array mask, std::int64_t count);
+
 /// `a` is (..., m, k) and `b` is (..., k, n), with equal batch shapes (stride 0 broadcasts), no
 /// empty axis and one BLAS dtype. The result is (..., m, n) reshaped to `shape`.
 Array product(Array&& a, Array&& b, const Dims& shape);

@@ -70,7 +70,7 @@ std::shared_ptr<CachedKernel> find_kernel(ir::Kernel kernel, Device device, Comp
 std::shared_ptr<const CachedPlan> make_cached_plan(const Region& region, Device device) {
   Compiler& compiler = backend(device).compiler();
   auto entry = std::make_shared<CachedPlan>();
-  entry->key = region.key;
+  entry->key.assign(region.key.words().begin(), region.key.words().end());
   entry->plan = make_plan(region, compiler);
   if (!entry->plan.kernel.stages.empty()) {
     entry->kernel = find_kernel(std::exchange(entry->plan.kernel, {}), device, compiler);
@@ -82,10 +82,11 @@ std::shared_ptr<const CachedPlan> make_cached_plan(const Region& region, Device 
 
 const std::shared_ptr<const CachedPlan>& find_plan(const Region& region, Device device) {
   Caches& all = caches();
-  const std::uint64_t hash =
-      hash_bytes(region.key.data(), region.key.size() * sizeof(region.key[0]));
+  const std::span<const std::uint64_t> key = region.key.words();
+  const std::uint64_t hash = hash_bytes(key.data(), key.size_bytes());
   auto found = all.plans.find(hash);
-  if (found == all.plans.end() || found->second->key != region.key) {
+  if (found == all.plans.end() ||
+      !std::equal(key.begin(), key.end(), found->second->key.begin(), found->second->key.end())) {
     auto entry = make_cached_plan(region, device);
     if (all.plans.size() >= most_plans) all.plans.clear();
     found = all.plans.insert_or_assign(hash, std::move(entry)).first;

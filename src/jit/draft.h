@@ -76,6 +76,10 @@ std::variant<Draft, Demand> lower(const Region& region, bool unroll);
 /// Joins each loop with its only child wherever every index allows it.
 void merge_loops(Draft& draft);
 
+/// Where a row's last pass would repeat costly work of an earlier one, as softmax repeats its
+/// exponentials, parks that value in the output row in between.
+void park_repeated_work(Draft& draft);
+
 /// Decides `lanes_outside`.
 void choose_lanes(Draft& draft);
 

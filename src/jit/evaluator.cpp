@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "core/counters.h"
 #include "core/fail.h"
 #include "jit/batch.h"
 #include "jit/cache.h"
@@ -16,23 +15,34 @@ namespace {
 
 constexpr std::size_t most_roots = 16;
 constexpr std::size_t most_members = 320;
-// Above this, a kernel copies faster on the CPU because it uses the threads.
-constexpr std::int64_t largest_host_copy = 1 << 19;
 
 bool can_share_kernel(const Node& a, const Node& b) {
-  const auto fuses = [](const Node& node) {
-    return node.is_pending() && node.op != Op::Product && node.op != Op::Scan;
-  };
-  return &a != &b && fuses(a) && fuses(b) && a.device == b.device && a.shape == b.shape;
+  return &a != &b && a.is_pending() && b.is_pending() && a.fuses() && b.fuses() &&
+         a.device == b.device && a.shape == b.shape;
 }
 
-// Whether the node is a copy of all of a value that nothing else can see.
-bool can_take_buffer(const Node& node) {
-  if (node.op != Op::Copy) return false;
-  const Edge& edge = *node.edges[0];
-  const Node& source = *edge.value;
-  return source.references == 1 && source.sharers == 0 && source.bytes() == node.bytes() &&
-         edge.layout.offset == 0;
+// Makes a Write's source a temporary in the very layout of the target, so that the two can swap.
+NodeRef embed_source(Node& write) {
+  const Edge& target = *write.edges[0];
+  Edge& source = *write.edges[1];
+  NodeRef embedded = NodeRef::make(Op::Embed, target.dtype, write.shape, write.device);
+  embedded->size = target.value->size;
+  embedded->origin = write.origin;
+  add_operand(*embedded, Scalar().cast(target.dtype));
+  embedded->edges[0]->layout = target.layout;
+  add_operand(*embedded, *source.value, Layout(source.layout), source.dtype);
+  redirect(source, *embedded, target.layout);
+  return embedded;
+}
+
+void separate_from_target(Node& write, Agenda& first) {
+  if (covers_most_of_target(write)) return first.push_back({embed_source(write), Reason::Overlap});
+  for (Edge* edge : write.operands().subspan(1)) {
+    const Node* value = edge->value;
+    if (value != nullptr && (value->is_pending() || value == write.edges[0]->value)) {
+      first.push_back({snapshot(*edge, edge->layout.rank()), Reason::Overlap});
+    }
+  }
 }
 
 }  // namespace
@@ -120,110 +130,18 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
   for (Node* root : roots) {
     if (root->running) return wait_for_others();
     if (root->op == Op::Product) return attempt_product(*root, reason, first);
+    if (root->op == Op::Positions) return attempt_positions(*root, reason, first);
     if (root->op == Op::Write) {
       if (root->edges[0]->value->is_pending()) {
         first.push_back({NodeRef(*root->edges[0]->value), Reason::WriteTarget});
       } else {
         list_endangered_readers(*root, first);
       }
-      if (!first.empty()) return;
+      if (!first.empty() || attempt_buffer_swap(*root, reason)) return;
     }
     if (attempt_plain_copy(*root, reason)) return;
   }
   attempt_kernel(roots, reason, first);
-}
-
-void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
-  Edge& a = *node.edges[0];
-  Edge& b = *node.edges[1];
-  Dims shape = a.layout.shape;
-  shape.back() = b.layout.shape.back();
-  const Layout c = dense_layout(shape);
-  const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device.kind};
-  const ProductObstacles obstacles = find_obstacles(layouts);
-  const auto require = [&](Edge& edge, bool is_obstacle) {
-    if (is_obstacle) {
-      first.push_back({snapshot(edge, shape.size() - 2), Reason::Unaddressable});
-    } else if (edge.value->is_pending()) {
-      first.push_back({NodeRef(*edge.value), Reason::ProductOperand});
-    }
-  };
-  require(a, obstacles.a);
-  require(b, obstacles.b);
-  if (!first.empty()) return;
-  if (observer_ != nullptr) {
-    observer_->product(node, layouts, reason);
-    return mark_evaluated(node);
-  }
-
-  const std::array reads{a.value, b.value};
-  const std::array writes{&node};
-  const double work = static_cast<double>(node.size) * static_cast<double>(a.layout.shape.back());
-  const Step step{reads, writes, work >= long_work || !node.device.is_cpu()};
-  if (step.waited()) return;
-  allocate(node);
-  Activity activity{Activity::Kind::Library, {}, node.device, node.origin, {}};
-  ProductDescription description;
-  if (settings().kernel_profiler) {
-    description = describe(layouts, a.value == b.value);
-    activity.name = description.name;
-    activity.shapes = description.detail;
-    activity.bytes_read = (a.layout.size() + b.layout.size()) * itemsize(node.dtype);
-    activity.bytes_written = node.bytes();
-  }
-  step.run_timed(
-      activity,
-      [&] {
-        multiply(backend(node.device), layouts, reads[0]->buffer.data(), reads[1]->buffer.data(),
-                 node.buffer.data());
-      },
-      [&] { mark_evaluated(node); });
-}
-
-// A copy between two dense ranges needs no kernel, and perhaps no copy.
-bool Evaluator::attempt_plain_copy(Node& node, Reason reason) {
-  const bool is_write = node.op == Op::Write && node.arity == 2;
-  if (node.op != Op::Copy && !is_write) return false;
-  const Edge& from = *node.edges[is_write ? 1 : 0];
-  if (from.value == nullptr || from.value->is_pending() || !is_dense(from.layout)) return false;
-  if (can_take_buffer(node)) {
-    node.buffer = std::move(from.value->buffer);
-    mark_evaluated(node);
-    return true;
-  }
-  const Edge* to = is_write ? node.edges[0] : nullptr;
-  Node& target = is_write ? *to->value : node;
-  const std::int64_t bytes = node.bytes();
-  if (node.device.is_cpu() && bytes > largest_host_copy) return false;
-  if (is_write &&
-      (!is_dense(to->layout) ||
-       (from.value == &target && std::abs(from.byte_offset() - to->byte_offset()) < bytes))) {
-    return false;
-  }
-  if (observer_ != nullptr) {
-    observer_->copy(node, reason);
-    mark_evaluated(node);
-    return true;
-  }
-
-  const std::array reads{from.value};
-  const std::array writes{&target};
-  const Step step{reads, writes};
-  if (step.waited()) return true;
-  allocate(target);
-  step.run_timed(
-      {Activity::Kind::Copy, "memcpy", node.device, node.origin, {}, bytes, bytes},
-      [&] {
-        backend(node.device)
-            .copy(target.buffer.data() + (is_write ? to->byte_offset() : 0),
-                  from.value->buffer.data() + from.byte_offset(), bytes);
-      },
-      [&] {
-        counters.bytes_copied += bytes;
-        mark_written(target);
-        mark_evaluated(node);
-      });
-  return true;
 }
 
 void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agenda& first) {
@@ -244,14 +162,8 @@ void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agen
   Node& root = *roots[0];
   const auto runs = [&](const Plan& plan) {
     demand(plan.demands);
-    if (!plan.overlaps) return plan.demands.empty();
-    for (Edge* edge : root.operands().subspan(1)) {
-      if (edge->value != nullptr &&
-          (edge->value->is_pending() || edge->value == root.edges[0]->value)) {
-        first.push_back({snapshot(*edge, edge->layout.rank()), Reason::Overlap});
-      }
-    }
-    return false;
+    if (plan.overlaps) separate_from_target(root, first);
+    return first.empty();
   };
   if (observer_ == nullptr) {
     const auto& cached = find_plan(region, root.device);

@@ -6,10 +6,12 @@
 
 #include "core/graph.h"
 #include "jit/plan.h"
-#include "jit/product.h"
+
 #include "jit/region.h"
 
 namespace lazyfire::detail::jit {
+
+struct Step;
 
 struct Task {
   NodeRef node;
@@ -22,8 +24,7 @@ class Observer {
  public:
   virtual ~Observer() = default;
   virtual void kernel(const Region& region, const Plan& plan, Reason reason) = 0;
-  virtual void product(const Node& node, const ProductLayouts& layouts, Reason reason) = 0;
-  virtual void copy(const Node& node, Reason reason) = 0;
+  virtual void call(const Node& node, const Activity& activity, Reason reason) = 0;
 };
 
 /// Evaluation is a loop of attempts. An attempt either runs one step, or lists what has to be
@@ -44,9 +45,16 @@ class Evaluator {
  private:
   void evaluate_together(std::span<const Task> tasks);
   void attempt(std::span<Node* const> roots, Reason reason, Agenda& first);
-  void attempt_product(Node& node, Reason reason, Agenda& first);
-  bool attempt_plain_copy(Node& node, Reason reason);
   void attempt_kernel(std::span<Node* const> roots, Reason reason, Agenda& first);
+
+  // Steps that need no kernel, in calls.cpp. Those that return false do not apply.
+  void attempt_product(Node& node, Reason reason, Agenda& first);
+  void attempt_positions(Node& node, Reason reason, Agenda& first);
+  bool attempt_plain_copy(Node& node, Reason reason);
+  bool attempt_buffer_swap(Node& write, Reason reason);
+  template <class Work>
+  void call(Node& node, const Step& step, const Activity& activity, Reason reason,
+            const Work& work);
 
   Observer* observer_;
 };
@@ -61,5 +69,8 @@ NodeRef evaluated_value(Storage& storage);
 /// Makes the edge read a C-ordered copy of its view, and returns that pending copy. The first
 /// `shareable_axes` stay broadcast if they are.
 NodeRef snapshot(Edge& edge, int shareable_axes);
+
+/// Whether a Write covers so much of its target that copying the rest is cheaper than copying it.
+bool covers_most_of_target(const Node& write);
 
 }  // namespace lazyfire::detail::jit

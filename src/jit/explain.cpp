@@ -17,7 +17,7 @@ using Kind = Explanation::Step::Kind;
 std::string_view reason_text(Reason reason) {
   switch (reason) {
     case Reason::Requested: return "it was asked for";
-    case Reason::Product: return "a matrix product is a library call, and fuses with nothing";
+    case Reason::Library: return "it is a library call, which fuses with nothing";
     case Reason::ProductOperand: return "a matrix product needs its operand in memory";
     case Reason::Unaddressable: return "BLAS cannot address these strides, so they are copied";
     case Reason::Scan: return "a scan does not fuse into its consumers";
@@ -61,13 +61,13 @@ class Explainer final : public Observer {
     }
   }
 
-  void product(const Node& node, const ProductLayouts& layouts, Reason reason) override {
-    ProductDescription call = describe(layouts, node.edges[0]->value == node.edges[1]->value);
-    add_single(Kind::Library, call.name, node, reason).detail = std::move(call.detail);
-  }
-
-  void copy(const Node& node, Reason reason) override {
-    add_single(Kind::Copy, "memcpy", node, reason).detail = fmt::format("{} bytes", node.bytes());
+  void call(const Node& node, const Activity& activity, Reason reason) override {
+    const Kind kind = activity.kind == Activity::Kind::Copy ? Kind::Copy : Kind::Library;
+    Explanation::Step& step = add(kind, std::string(activity.name), reason);
+    step.detail = activity.shapes.empty() ? fmt::format("{} bytes", activity.bytes_written)
+                                          : std::string(activity.shapes);
+    step.operations.emplace_back(node_label(node));
+    step.outputs.push_back(type_and_shape(node));
   }
 
  private:
@@ -76,14 +76,6 @@ class Explainer final : public Observer {
     step.kind = kind;
     step.name = name;
     step.reason = reason_text(reason);
-    return step;
-  }
-
-  Explanation::Step& add_single(Kind kind, const std::string& name, const Node& node,
-                                Reason reason) {
-    Explanation::Step& step = add(kind, name, reason);
-    step.operations.emplace_back(node_label(node));
-    step.outputs.push_back(type_and_shape(node));
     return step;
   }
 

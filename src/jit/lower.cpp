@@ -347,13 +347,15 @@ class Lowering {
 
   void lower_root(int slot, const Affine& index) {
     const Node& node = *region_.members[slot].node;
-    if (node.op != Op::Write) return store_member(slot, index, lower_node(slot, index));
+    if (node.op != Op::Write && node.op != Op::Embed) {
+      return store_member(slot, index, lower_node(slot, index));
+    }
     const Edge& target = *node.edges[0];
+    const int home = node.op == Op::Write ? target.value->slot : slot;
     const int value = operand(node, 1, index);
     const int displacement = draft_.scatters ? operand(node, 2, index) : none;
-    store(
-        member_place(target.value->slot, target.dtype, locate(node, target.layout, index), &target),
-        value, displacement, node.combine);
+    store(member_place(home, target.dtype, locate(node, target.layout, index), &target), value,
+          displacement, node.combine);
   }
 
   // If `index` steps over whole groups of neighbouring elements and reaches every group once, the

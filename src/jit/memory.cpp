@@ -22,6 +22,7 @@ namespace {
 // Reading one element of a larger pending value first tries to compute only that element.
 constexpr std::int64_t largest_evaluated_for_an_element = 1 << 16;
 constexpr std::size_t most_facts = 8;
+constexpr std::size_t most_library_arrays = 8;
 
 char* first_element(const Node& value, const Array& x) {
   return value.buffer.data() + Internals::layout(x).offset * itemsize(x.dtype());
@@ -119,7 +120,7 @@ Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, D
   node->extras = std::make_unique<NodeExtras>();
   node->extras->release_borrowed = release ? std::move(release) : [] {};
   add_sharer(*node);
-  return Internals::adopt(make_storage(std::move(node)), std::move(layout), dtype, device);
+  return view(Internals::adopt(make_storage(std::move(node)), dtype, device), std::move(layout));
 }
 
 Export::Export(Array array) {
@@ -158,29 +159,35 @@ void call_library(std::string_view name, std::initializer_list<const Array*> inp
   const Device device = (*(outputs.size() > 0 ? outputs : inputs).begin())->device();
   const GraphLock lock;
   Activity activity{Activity::Kind::Library, name, device, origin_now(), {}};
-  std::vector<NodeRef> values;
-  std::vector<Node*> nodes;
-  std::vector<void*> addresses;
-  const auto add = [&](const Array& given) {
-    const Array x = with_storage(given, device);
+  const std::size_t count = inputs.size() + outputs.size();
+  if (count > most_library_arrays) fail<Error>("{}: too many arrays: {}", name, count);
+  std::array<NodeRef, most_library_arrays> values;
+  std::array<Node*, most_library_arrays> nodes{};
+  std::array<void*, most_library_arrays> addresses{};
+  std::size_t next = 0;
+  const auto add_stored = [&](const Array& x) {
     if (x.device() != device) {
       fail<ValueError>("{}: operands are on different devices, {} and {}; move one with to_device",
                        name, device, x.device());
     }
-    values.push_back(evaluated_value(*Internals::storage(x)));
-    nodes.push_back(values.back().get());
-    addresses.push_back(first_element(*values.back(), x));
+    values[next] = evaluated_value(*Internals::storage(x));
+    nodes[next] = values[next].get();
+    addresses[next] = first_element(*values[next], x);
+    ++next;
     return x.nbytes();
+  };
+  const auto add = [&](const Array& x) {
+    return Internals::is_constant(x) ? add_stored(with_storage(x, device)) : add_stored(x);
   };
   for (const Array* x : inputs) activity.bytes_read += add(*x);
   for (const Array* x : outputs) activity.bytes_written += add(*x);
-  const std::span<Node* const> all = nodes;
+  const std::span<Node* const> all(nodes.data(), count);
   const Step step{all.first(inputs.size()), all.subspan(inputs.size()),
                   work >= long_work / 10 || !device.is_cpu()};
   while (step.waited()) {
   }
   step.run_timed(
-      activity, [&] { routine(backend(device), addresses); },
+      activity, [&] { routine(backend(device), {addresses.data(), count}); },
       [&] {
         for (Node* node : step.writes) mark_written(*node);
       });

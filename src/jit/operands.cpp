@@ -69,8 +69,9 @@ void consume(Node& user, Array& x, const Dims& shape) {
 Array wrap(NodeRef node) {
   if (node->size == 0) mark_evaluated(*node);
   const Node& value = *node;
-  return Internals::adopt(make_storage(std::move(node)), dense_layout(value.shape), value.dtype,
-                          value.device);
+  Array result = Internals::adopt(make_storage(std::move(node)), value.dtype, value.device);
+  make_dense(Internals::layout(result), value.shape);
+  return result;
 }
 
 Array publish(NodeRef node) {

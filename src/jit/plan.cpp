@@ -300,6 +300,8 @@ Plan make_plan(const Region& region, const Compiler& compiler) {
     plan.overlaps = true;
     return plan;
   }
+  // A GPU recomputes faster than it writes and reads again.
+  if (root.op != Op::Write && root.device.is_cpu()) park_repeated_work(draft);
   choose_lanes(draft);
   estimate(draft, plan);
   plan.reuses = find_reuses(region, draft);

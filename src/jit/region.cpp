@@ -60,15 +60,14 @@ int Region::add_leaf(Node& node) {
   node.slot = static_cast<int>(members.size());
   members.push_back({.node = &node, .is_leaf = true});
   is_busy |= node.running;
-  key.push_back(0);
   return node.slot;
 }
 
 int Region::add_operand(const Edge& edge) {
   Node& value = *edge.value;
   if (value.stamp == stamp_) return value.slot;
-  if (value.op == Op::Product || value.op == Op::Scan) {
-    blockers.push_back({add_leaf(value), value.op == Op::Scan ? Reason::Scan : Reason::Product});
+  if (!value.fuses()) {
+    blockers.push_back({add_leaf(value), value.op == Op::Scan ? Reason::Scan : Reason::Library});
   } else if (value.is_pending()) {
     add(value);
   } else {
@@ -102,27 +101,33 @@ int Region::add(Node& node) {
 }
 
 void Region::describe(const Node& node) {
-  key.push_back(
-      pack_bytes(1, node.op, node.combine, node.dtype, node.axis, node.arity, node.shape.size()));
-  for (const std::int64_t extent : node.shape) key.push_back(extent);
+  const bool has_own_shape = node.op == Op::Reduce || node.op == Op::Embed;
+  const int rank = has_own_shape ? node.edges[0]->layout.rank() : node.shape.size();
+  std::uint64_t* out = key.extend(1 + rank + node.arity * (2 + 2 * rank));
+  const auto put_all = [&](const Dims& dims) {
+    for (const std::int64_t number : dims) *out++ = number;
+  };
+  *out++ = members.size() << 48U |
+           pack_bytes(node.op, node.combine, node.dtype, node.axis, node.arity, node.shape.size());
+  put_all(node.shape);
   for (const Edge* edge : node.operands()) {
-    if (edge->value == nullptr) {
+    const Layout& layout = edge->layout;
+    if (edge->value == nullptr && !has_own_shape) {
       constants.push_back(edge);
-      key.push_back(pack_bytes(edge->dtype));
+      *out++ = pack_bytes(edge->dtype);
       continue;
     }
-    const Layout& layout = edge->layout;
-    const int slot = edge->value->slot;
-    const bool has_own_shape = node.op == Op::Reduce;
-    const bool is_plain = !has_own_shape && is_dense(layout);
-    key.push_back(static_cast<std::uint64_t>(slot) << 32 |
-                  pack_bytes(1, is_plain, layout.rank(), edge->dtype));
-    key.push_back(edge->byte_offset() - members[slot].anchor);
+    const std::uint64_t slot = edge->value != nullptr ? edge->value->slot : members.size();
+    const std::int64_t start =
+        edge->byte_offset() - (edge->value != nullptr ? members[slot].anchor : 0);
+    const bool is_plain = !has_own_shape && start == 0 && is_dense(layout);
+    *out++ = slot << 32U | pack_bytes(1, is_plain, layout.rank(), edge->dtype);
     if (is_plain) continue;
-    for (const std::int64_t stride : layout.strides) key.push_back(stride);
-    if (!has_own_shape) continue;
-    for (const std::int64_t extent : layout.shape) key.push_back(extent);
+    *out++ = start;
+    put_all(layout.strides);
+    if (has_own_shape) put_all(layout.shape);
   }
+  key.end_at(out);
 }
 
 // Users come first here, because what a recomputed survivor reads survives with it.

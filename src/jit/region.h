@@ -15,7 +15,7 @@ inline constexpr std::int64_t longest_unrolled_fold = 8;
 /// Why a value is computed by a step of its own.
 enum class Reason : std::uint8_t {
   Requested,
-  Product,
+  Library,
   ProductOperand,
   Unaddressable,
   Scan,
@@ -33,6 +33,28 @@ enum class Reason : std::uint8_t {
 struct Demand {
   int member;
   Reason reason;
+};
+
+/// A list of words that checks its capacity once per node rather than once per word.
+class RegionKey {
+ public:
+  std::span<const std::uint64_t> words() const { return {words_.data(), size_}; }
+  void clear() { size_ = 0; }
+  void push_back(std::uint64_t word) {
+    *extend(1) = word;
+    ++size_;
+  }
+
+  /// Room for up to `count` more words; `end_at` then says how many were written.
+  std::uint64_t* extend(std::size_t count) {
+    if (size_ + count > words_.size()) words_.resize(2 * (size_ + count));
+    return words_.data() + size_;
+  }
+  void end_at(const std::uint64_t* end) { size_ = end - words_.data(); }
+
+ private:
+  std::vector<std::uint64_t> words_;
+  std::size_t size_ = 0;
 };
 
 /// Collecting a region is all that a cached evaluation does before it launches, so it is kept lean.
@@ -59,7 +81,7 @@ class Region {
   std::vector<int> roots;
   std::vector<const Edge*> constants;
   std::vector<Demand> blockers;  ///< pending values that no kernel can fuse here
-  std::vector<std::uint64_t> key;
+  RegionKey key;
   bool is_busy = false;  ///< another thread is producing a member
 
  private:

@@ -25,7 +25,7 @@ void sync() {
   using namespace detail;
   const GraphLock lock;
   while (Storage* storage = some_queued_storage()) {
-    const Array handle = Internals::adopt(storage, {}, storage->value->dtype, cpu);
+    const Array handle = Internals::adopt(storage, storage->value->dtype, cpu);
     jit::settle(*storage);
   }
   run_unlocked([] { synchronize_devices(); }, [](bool) {});

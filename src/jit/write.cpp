@@ -14,6 +14,7 @@
 #include "jit/cut.h"
 #include "jit/debug.h"
 #include "jit/evaluator.h"
+#include "jit/masks.h"
 #include "jit/operands.h"
 
 namespace lazyfire::detail::jit {
@@ -167,6 +168,11 @@ void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
   settle(storage);
   NodeRef write = make_write(window, stretched(Internals::layout(window), *shape).value(), sources);
   write->combine = combine;
+  if (NodeRef select = as_select(*write); select.get() != nullptr) {
+    const Layout whole{select->shape, {1}, write->edges[0]->layout.offset};
+    write = {};
+    return assign(view(window, whole), publish(std::move(select)));
+  }
   run_or_queue(storage, std::move(write));
 }
 

@@ -6,7 +6,6 @@
 #include "core/fail.h"
 #include "jit/memory.h"
 #include "lazyfire/elementwise.h"
-#include "ops/compaction.h"
 #include "ops/offsets.h"
 #include "ops/shaping.h"
 #include "ops/subscript.h"
@@ -75,7 +74,8 @@ Array selector_offsets(const Selector& selector, Device device) {
                   selector.axes.strides[0]);
   }
   if (array.ndim() == 0) return jit::fill({1}, std::int64_t{0}, device);
-  return flat_offsets(true_positions(std::move(array), true_count(*selector.array)), selector.axes);
+  return flat_offsets(jit::true_positions(std::move(array), true_count(*selector.array)),
+                      selector.axes);
 }
 
 /// The sum of the selectors' offsets, lined up with the result's axes. Checks their range.

@@ -6,7 +6,6 @@
 #include "lazyfire/indexing.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
-#include "ops/compaction.h"
 #include "ops/offsets.h"
 #include "ops/shaping.h"
 
@@ -40,7 +39,7 @@ Array flatnonzero(Array x) {
   Array mask = with_rank(astype(std::move(x), bool_, false), 1);
   const std::int64_t count = true_count(mask);
   if (count == 0) return jit::uninitialized({0}, int64, mask.device());
-  return true_positions(std::move(mask), count);
+  return jit::true_positions(std::move(mask), count);
 }
 
 std::vector<Array> nonzero(Array x) {
