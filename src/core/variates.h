@@ -75,6 +75,24 @@ auto uniform(const Word& bits) {
   return one_to_two(bits) - 1.0;
 }
 
+/// Lowest coefficient first. Estrin's scheme has a much shorter chain of dependent steps than
+/// Horner's, and that chain is what a draw's time goes on.
+template <class Real, std::size_t Terms>
+Real polynomial(const std::array<double, Terms>& coefficients, Real x) {
+  static_assert(Terms % 2 == 0);
+  std::array<Real, Terms / 2> sums;
+  for (std::size_t k = 0; k < sums.size(); ++k) {
+    sums[k] = fma(x, coefficients[2 * k + 1], coefficients[2 * k]);
+  }
+  for (std::size_t step = 1; step < sums.size(); step *= 2) {
+    x = x * x;
+    for (std::size_t k = 0; k + step < sums.size(); k += 2 * step) {
+      sums[k] = fma(x, sums[k + step], sums[k]);
+    }
+  }
+  return sums[0];
+}
+
 /// `-log(u)` for a uniform `u` that is never 0 or 1.
 template <class Word>
 auto exponential(const Word& bits) {
@@ -82,7 +100,8 @@ auto exponential(const Word& bits) {
   constexpr std::uint64_t bits_of_two_to_52 = 0x4330000000000000;
   constexpr std::uint64_t fraction_mask = (std::uint64_t{1} << fraction_bits) - 1;
   constexpr double log_two = 0.6931471805599453;
-  constexpr int terms = 10;
+  std::array<double, 10> taylor{};
+  for (int k = 0; k < std::ssize(taylor); ++k) taylor[k] = 2.0 / (2 * k + 3);
 
   // u = m / 2^halvings, with m within a factor of sqrt(2) of 1.
   const Word shifted =
@@ -93,24 +112,20 @@ auto exponential(const Word& bits) {
   // -log(m) = 2 atanh(s), by its series.
   const auto s = (1.0 - m) / (1.0 + m);
   const auto square = s * s;
-  auto series = square * (2.0 / (2 * terms - 1)) + 2.0 / (2 * terms - 3);
-  for (int k = terms - 3; k >= 0; --k) series = fma(series, square, 2.0 / (2 * k + 1));
-  return fma(series, s, halvings * log_two);
+  return fma(polynomial(taylor, square), s * square, fma(halvings, log_two, s + s));
 }
 
 /// The sine of a uniform angle, which is never zero.
 template <class Word>
 auto sine(const Word& bits) {
   constexpr double pi = 3.141592653589793;
-  constexpr int terms = 11;
-  std::array<double, terms> taylor = {1};
-  for (int k = 1; k < terms; ++k) taylor[k] = -taylor[k - 1] / (2 * k * (2 * k + 1));
+  std::array<double, 10> taylor = {-1.0 / 6};
+  for (int k = 1; k < std::ssize(taylor); ++k)
+    taylor[k] = -taylor[k - 1] / ((2 * k + 2) * (2 * k + 3));
 
   const auto angle = (one_to_two(bits) - 1.5 + 0x1p-53) * pi;
   const auto square = angle * angle;
-  auto series = square * taylor[terms - 1] + taylor[terms - 2];
-  for (int k = terms - 3; k >= 0; --k) series = fma(series, square, taylor[k]);
-  return series * angle;
+  return fma(polynomial(taylor, square), angle * square, angle);
 }
 
 }  // namespace lazyfire::detail::variates

@@ -64,6 +64,7 @@ Answer host_float(Op op, T a, T b) {
     case Op::Remainder: return host_float_division(op, a, b);
     case Op::Conjugate: return a;
     case Op::Sign: return a > 0 || a < 0 ? std::copysign(T{1}, a) : std::fabs(a);
+    case Op::SignBit: return std::signbit(a);
     case Op::IsNan: return std::isnan(a);
     case Op::IsInf: return std::isinf(a);
     case Op::IsFinite: return std::isfinite(a);

@@ -23,6 +23,7 @@ int choose_width(const ir::Stage& stage, const Target& target, Level level) {
   int widest = 1;
   int cost = 0;
   int count = 0;
+  int word_products = 0;
   bool reduces = false;
   bool is_sequential = stage.scatters;
   for (const Instruction& instruction : stage.code) {
@@ -31,14 +32,17 @@ int choose_width(const ir::Stage& stage, const Target& target, Level level) {
     if (instruction.loop == 0) continue;
     widest = std::max(widest, itemsize(instruction.dtype));
     if (is_elementwise(instruction.op)) cost = std::max(cost, info(instruction.op).cost);
+    word_products += instruction.op == Op::Multiply && instruction.dtype == uint64;
     ++count;
   }
+  // Philox is costly although each step is cheap, and each step waits for the one before.
+  const bool draws_random_bits = word_products >= 16;
   // Only a reduction's bits depend on the width.
   if (!reduces && level == Level::Quick) return 1;
   // Scatters and scans take their lanes one at a time, which only costly operands repay.
-  if (is_sequential && !reduces && cost < info(Op::Exp).cost) return 1;
+  if (is_sequential && !reduces && cost < info(Op::Exp).cost && !draws_random_bits) return 1;
   // A short body takes several registers at once, to hide latency and loop overhead.
-  const int registers = count > 24 ? 1 : 2;
+  const int registers = count > 24 && !draws_random_bits ? 1 : 2;
   return std::clamp(target.vector_bytes / widest * registers, 4, 32);
 }
 
