@@ -256,12 +256,16 @@ std::string kernel_name(const ir::Kernel& kernel) {
       if (op == Op::Store) dtype = instruction.dtype;
       if (op == Op::Load && instruction.operands[0] != none) op = Op::Gather;
       if (op == Op::Store && instruction.operands[1] != none) op = Op::Write;
-      if (op == Op::Load || op == Op::Store || op == Op::Argument) continue;
+      if (op == Op::Load || op == Op::Store || op == Op::Argument || op == Op::Constant) continue;
       const auto word = op == Op::Write ? "scatter" : operation_name(op, instruction.combine);
       if (std::find(words.begin(), words.end(), word) == words.end()) words.push_back(word);
     }
   }
   if (words.empty()) words.emplace_back(loads ? "copy" : "fill");
+  // These say the least about a kernel, so they are the first to go from a long name.
+  for (const Op op : {Op::PhiloxHigh, Op::Cast, Op::Iota}) {
+    if (words.size() > most_words) std::erase(words, info(op).name);
+  }
   if (words.size() > most_words) {
     words.erase(words.begin() + most_words / 2, words.end() - most_words / 2);
   }
