@@ -86,8 +86,7 @@ class Generator {
   Array integers(Array low, Array high, Size size = {}, std::optional<DType> dtype = {},
                  bool endpoint = false);
 
-  // These reject some candidates and draw again, so they are computed at the call. The first two
-  // are lazy while their mean is below 10.
+  // These reject some candidates and draw again, so they are computed at the call.
 
   Array poisson(Array lam = 1.0, Size size = {});
   Array binomial(Array n, Array p, Size size = {});

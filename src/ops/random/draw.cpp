@@ -214,8 +214,8 @@ Array Checks::probability(std::string_view name, Array x) const {
 }
 
 Array Checks::count(std::string_view name, Array x) const {
-  if (x.ndim() > 0 && is_inexact(x.dtype())) {
-    fail<TypeError>("{}: {} must hold integers, not {}", operation_, name, x.dtype());
+  if (x.ndim() > 0 && is_real_float(x.dtype()) && holds_anywhere(x != floor(x))) {
+    fail<TypeError>("{}: {} must hold whole numbers", operation_, name);
   }
   x = real(std::move(x));
   refuse(!((x >= 0.0) & (x <= 0x1p63)), fmt::format("{0} < 0 or {0} is too large", name), x);

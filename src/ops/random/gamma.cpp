@@ -78,12 +78,14 @@ Array Generator::beta(Array a, Array b, Size size) {
   Draw draw(*this, "beta", size, {&a, &b});
   GammaParts first = gamma_parts(draw, a);
   GammaParts second = gamma_parts(draw, b);
-  Array ratio = std::move(second.base) / std::move(first.base);
   if (first.log_factor || second.log_factor) {
-    ratio =
-        std::move(ratio) * exp(second.log_factor.value_or(0.0) - first.log_factor.value_or(0.0));
+    // Only the smaller of the two is scaled, so they cannot both underflow.
+    const Array lead = first.log_factor.value_or(0.0) - second.log_factor.value_or(0.0);
+    const Array factor = exp(-abs(lead));
+    first.base = where(lead < 0.0, first.base * factor, first.base);
+    second.base = where(lead < 0.0, second.base, second.base * factor);
   }
-  return draw.reals(1.0 / (1.0 + std::move(ratio)));
+  return draw.reals(first.base / (first.base + second.base));
 }
 
 Array Generator::chisquare(Array df, Size size) {
