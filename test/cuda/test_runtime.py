@@ -29,7 +29,7 @@ def waits():
 
 def run(script, **variables):
     """What a new process prints. Its default device is the CPU unless a variable says otherwise."""
-    environment = {**os.environ, "LAZYFIRE_DEVICE": "", **variables}
+    environment = {**os.environ, "LAZYFIRE_DEVICE": "", "LAZYFIRE_CACHE_DIR": "off", **variables}
     command = [sys.executable, "-c", "import lazyfire as lf\n" + textwrap.dedent(script)]
     done = subprocess.run(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
@@ -112,6 +112,13 @@ def test_the_real_nvrtc_is_loaded_and_gives_machine_code(tmp_path):
     assert output.startswith("1 ")
     assert "NVRTC: 13." in output
     assert "stand_in" not in output
+
+
+def test_the_disk_cache_keeps_architectures_apart(tmp_path):
+    script = "print(int(lf.arange(50).sum()), lf.stats()['kernels_compiled'])"
+    place = {"LAZYFIRE_DEVICE": "cuda", "LAZYFIRE_CACHE_DIR": str(tmp_path / "cache")}
+    outputs = [run(script, STAND_IN_CAPABILITY=gpu, **place) for gpu in ("90", "80", "90")]
+    assert outputs == ["1225 1\n", "1225 1\n", "1225 0\n"]
 
 
 def test_a_second_gpu_has_its_own_memory_kernels_and_libraries():

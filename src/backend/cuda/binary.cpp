@@ -3,15 +3,18 @@
 #include <limits>
 
 #include "core/fail.h"
-#include "core/trace.h"
+#include "core/hash.h"
+#include "jit/disk_cache.h"
 
 namespace lazyfire::detail::cuda_backend {
 
 Binary::Binary(Gpu& gpu, const std::string& name, const std::string& source) : gpu_(gpu) {
   const Gpu::Scope scope(gpu);
   const Driver& api = driver();
-  const Compilation compilation(name, gpu.device(), source);
-  const std::string image = compile(source, gpu.traits().target);
+  const Target target = gpu.traits().target;
+  const std::string image =
+      jit::find_or_compile(name, gpu.device(), source, digest(compiler_identity(target) + source),
+                           [&] { return compile(source, target); });
   api.load_module(&module_, image.data());
   try {
     api.find_function(&function_, module_, name.c_str());

@@ -24,7 +24,7 @@ struct Grid {
 /// One `__global__` function, loaded on one GPU.
 class Binary {
  public:
-  /// Compiles `source`, which defines the function `name`.
+  /// Compiles `source`, which defines the function `name`, unless the disk cache has it.
   Binary(Gpu& gpu, const std::string& name, const std::string& source);
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;

@@ -31,6 +31,14 @@ const Nvrtc& nvrtc() {
   return *api;
 }
 
+/// Contracting a * b + c would round differently from NumPy.
+constexpr std::array fixed_options = {"--fmad=false", "--minimal"};
+
+std::string architecture_option(Target target) {
+  return fmt::format("--gpu-architecture={}_{}", target.as_ptx ? "compute" : "sm",
+                     target.architecture);
+}
+
 std::string program_output(NvrtcProgram program,
                            const Entry<NvrtcStatus(NvrtcProgram, std::size_t*)>& measure,
                            const Entry<NvrtcStatus(NvrtcProgram, char*)>& fetch) {
@@ -71,10 +79,9 @@ std::string compile(const std::string& source, Target target) {
   const auto destroy = [&api](NvrtcProgram* owned) { api.destroy.unchecked(owned); };
   const std::unique_ptr<NvrtcProgram, decltype(destroy)> owner(&program, destroy);
 
-  const std::string architecture = fmt::format(
-      "--gpu-architecture={}_{}", target.as_ptx ? "compute" : "sm", target.architecture);
-  // Contracting a * b + c would round differently from NumPy.
-  const std::array options = {architecture.c_str(), "--fmad=false", "--minimal"};
+  const std::string architecture = architecture_option(target);
+  std::vector options = {architecture.c_str()};
+  options.insert(options.end(), fixed_options.begin(), fixed_options.end());
   const NvrtcStatus status = api.compile.unchecked(program, options.size(), options.data());
   if (status != NvrtcStatus::Success) {
     std::string messages = program_output(program, api.log_size, api.log);
@@ -84,6 +91,12 @@ std::string compile(const std::string& source, Target target) {
   }
   return target.as_ptx ? program_output(program, api.ptx_size, api.ptx)
                        : program_output(program, api.cubin_size, api.cubin);
+}
+
+std::string compiler_identity(Target target) {
+  std::string identity = fmt::format("NVRTC {} {}", describe_nvrtc(), architecture_option(target));
+  for (const char* option : fixed_options) identity.append(" ").append(option);
+  return identity + "\n";
 }
 
 std::string describe_nvrtc() {

@@ -42,6 +42,9 @@ Target choose_target(int capability);
 /// An image for the driver to load.
 std::string compile(const std::string& source, Target target);
 
+/// Everything besides the source that decides what `compile` gives.
+std::string compiler_identity(Target target);
+
 /// NVRTC's version and path.
 std::string describe_nvrtc();
 
