@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/settings.h"
 #include "jit/build.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
@@ -77,6 +78,10 @@ Array beside(std::string_view operation, Array x, const Array& companion) {
                      companion.device(), x.device());
   }
   return asarray(std::move(x), {}, companion.device());
+}
+
+DType inexact_type(DType dtype) {
+  return is_inexact(dtype) ? dtype : settings().default_fp;
 }
 
 Array as(Array x, DType dtype) {

@@ -31,6 +31,9 @@ Array scalar_if_0d(Array x);
 /// moves; anything else that is elsewhere throws ValueError.
 Array beside(std::string_view operation, Array x, const Array& companion);
 
+/// `dtype` itself if it is inexact, else the default floating-point type, as for a mean.
+DType inexact_type(DType dtype);
+
 /// `x` converted, or itself at no cost.
 Array as(Array x, DType dtype);
 

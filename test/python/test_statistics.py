@@ -1,5 +1,8 @@
 """Averages, quantiles, correlation, histograms, and the reductions that skip NaN."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -267,3 +270,17 @@ def test_forms_of_a_sample():
 )
 def test_errors(program):
     check_raises(program, normal(6))
+
+
+def test_a_single_precision_default_applies_to_integers_and_spares_doubles():
+    program = """
+import numpy as np, lazyfire as lf
+lf.init(default_fp="float32")
+i, x = lf.arange(8), np.arange(8.0) ** 3
+for result in lf.median(i), lf.percentile(i, 30), lf.gradient(i), lf.linalg.norm(i), lf.hanning(3):
+    assert result.dtype == "float32"
+for name, arguments in ("cov", ()), ("percentile", (30,)), ("gradient", (0.3,)), ("nanvar", ()):
+    got, want = getattr(lf, name)(x, *arguments), getattr(np, name)(x, *arguments)
+    np.testing.assert_allclose(np.asarray(got), want, rtol=1e-14)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

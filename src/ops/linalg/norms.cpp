@@ -20,7 +20,7 @@ namespace {
 using Kind = NormOrder::Kind;
 
 Array as_inexact(Array x) {
-  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : float64;
+  const DType dtype = inexact_type(x.dtype());
   return as(std::move(x), dtype);
 }
 

@@ -31,7 +31,7 @@ Array as_layer(Array end, const Array& x, int axis) {
 
 /// A number, or else the steps between the coordinates, laid along `axis`.
 Array steps_of(Array spacing, const Array& f, int axis) {
-  if (spacing.ndim() == 0) return spacing;
+  if (spacing.ndim() == 0) return as(spacing, result_type(spacing, f));
   if (spacing.shape() != Dims{f.shape()[axis]}) {
     fail<ValueError>("gradient: coordinates of shape {} do not match axis {} of shape {}",
                      spacing.shape(), axis, f.shape());
@@ -119,7 +119,8 @@ std::vector<Array> gradient(Array f, std::vector<Array> spacings, const Axes& ax
   if (edge_order != 1 && edge_order != 2) {
     fail<ValueError>("gradient: edge_order must be 1 or 2, not {}", edge_order);
   }
-  if (is_integer(f.dtype())) f = as(std::move(f), float64);
+  const DType dtype = detail::inexact_type(f.dtype());
+  if (is_integer(f.dtype())) f = as(std::move(f), dtype);
 
   std::vector<Array> slopes;
   for (const std::int64_t chosen_axis : chosen) {

@@ -57,7 +57,7 @@ Array kaiser(std::int64_t length, double beta) {
 
 Array i0(Array x) {
   if (is_complex(x.dtype())) detail::fail<TypeError>("i0: not supported for {}", x.dtype());
-  const DType dtype = is_inexact(x.dtype()) ? x.dtype() : float64;
+  const DType dtype = detail::inexact_type(x.dtype());
   x = absolute(as(std::move(x), float64));
 
   // Every term of both series is positive, so nothing cancels. At the crossover each has reached

@@ -111,7 +111,7 @@ Array cov(Array x, std::optional<Array> y, CovOptions options) {
 
   const std::int64_t observations = x.shape()[1];
   std::optional<Array> weights;
-  Array freedom = std::max(static_cast<double>(observations) - options.ddof, 0.0);
+  Array freedom = Scalar(std::max(static_cast<double>(observations) - options.ddof, 0.0));
   if (options.fweights) {
     if (any(*options.fweights != round(*options.fweights)).item<bool>()) {
       fail<TypeError>("cov: fweights must be integers");

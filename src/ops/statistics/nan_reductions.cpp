@@ -38,7 +38,7 @@ void require_inexact(std::string_view operation, const ReduceOptions& options) {
 
 Array divide_keeping_type(Array total, Array count) {
   const DType dtype = total.dtype();
-  return as(std::move(total) / std::move(count), dtype);
+  return as(std::move(total) / as(std::move(count), float64), dtype);
 }
 
 Array nan_extreme(Array x, const Axes& axes, ReduceOptions options, bool is_max) {
@@ -118,7 +118,7 @@ Array nanvar(Array x, const Axes& axes, double ddof, ReduceOptions options,
   Array deviation = where(isnan(x), 0, as(x - std::move(*mean), x.dtype()));
   Array squares = is_complex(x.dtype()) ? square(real(deviation)) + square(imag(deviation))
                                         : square(std::move(deviation));
-  const Array count = count_numbers(x, axes, options);
+  const Array count = as(count_numbers(x, axes, options), float64);
   Array freedom = where(count > ddof, count - ddof, not_a_number);
   return divide_keeping_type(sum(std::move(squares), axes, std::move(options)), std::move(freedom));
 }

@@ -184,8 +184,11 @@ Array quantiles_of(std::string_view operation, Array x, Array q, int whole, cons
   }
   if (q.ndim() > 2) fail<ValueError>("{}: q has too many axes: {}", operation, q.shape());
   // A plain number leaves the precision to the data.
-  const bool follows_data = detail::Internals::is_weak(q) && is_real_float(x.dtype());
-  if (whole != 1) q = std::move(q) / whole;
+  const bool follows_data = detail::Internals::is_weak(q);
+  if (whole != 1) {
+    const DType fraction = is_inexact(q.dtype()) ? q.dtype() : float64;
+    q = as(std::move(q), fraction) / whole;
+  }
   const std::vector<double> quantiles = q.to_vector<double>();
   for (const double value : quantiles) {
     if (!(value >= 0 && value <= 1)) {
@@ -195,8 +198,9 @@ Array quantiles_of(std::string_view operation, Array x, Array q, int whole, cons
   }
   Method method = options.method;
   if (method == Method::Linear && !is_inexact(q.dtype())) method = Method::Lower;
-  const DType precision = follows_data ? x.dtype() : is_inexact(q.dtype()) ? q.dtype() : float64;
-  const DType result = is_discrete(method) ? x.dtype() : promote_types(x.dtype(), precision);
+  const DType precision = detail::inexact_type(follows_data ? x.dtype() : q.dtype());
+  DType result = follows_data ? precision : promote_types(x.dtype(), precision);
+  if (is_discrete(method)) result = x.dtype();
 
   if (options.weights) {
     if (options.method != Method::InvertedCdf) {
@@ -213,16 +217,17 @@ Array quantiles_of(std::string_view operation, Array x, Array q, int whole, cons
     return samples.undefined(q.shape(), is_inexact(result) ? result : float64);
   }
   if (samples.rows.size() == 0 || quantiles.empty()) return samples.undefined(q.shape(), result);
-  Array columns = options.weights
-                      ? weighted_quantiles(samples, samples.matrix(std::move(*options.weights)),
-                                           asarray(q, {}, samples.rows.device()), skips_nan)
-                      : estimate_quantiles(samples, quantiles, method, precision, skips_nan);
-  return samples.finish(std::move(columns), q.shape());
+  Array columns =
+      options.weights
+          ? weighted_quantiles(samples, samples.matrix(std::move(*options.weights)),
+                               asarray(as(q, q.dtype()), {}, samples.rows.device()), skips_nan)
+          : estimate_quantiles(samples, quantiles, method, precision, skips_nan);
+  return samples.finish(as(std::move(columns), result), q.shape());
 }
 
 Array median_of(std::string_view operation, Array x, const Axes& axes, bool keepdims,
                 bool skips_nan) {
-  const DType result = is_inexact(x.dtype()) ? x.dtype() : float64;
+  const DType result = detail::inexact_type(x.dtype());
   Samples samples(operation, std::move(x), axes, keepdims);
   if (samples.rows.size() == 0) return samples.undefined({}, result);
 
