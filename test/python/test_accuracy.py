@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from special_values import complex_grid, describe, mismatches
 
 import lazyfire as lf
+from special_values import complex_grid, describe, mismatches
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::RuntimeWarning"),
@@ -58,6 +58,28 @@ def by_name(names):
 def test_functions_of_one_variable(dtype):
     names = [*ANALYTIC, "exp2", "expm1", "log1p", "cbrt"]
     assert_within(BOUNDS[dtype], [spread(dtype)], by_name(names))
+
+
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_angles_near_quarter_turns(dtype):
+    quarters = np.unique(np.round(np.geomspace(1, 2**27, 3000))).astype(np.longdouble)
+    angles = (quarters * np.arccos(np.longdouble(0))).astype(dtype)
+    assert_within(BOUNDS[dtype], [angles], by_name(["sin", "cos", "tan"]))
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("dtype", BOUNDS)
+def test_optimised_code_gives_the_same_bits(dtype):
+    def results(values):
+        x = lf.asarray(values)
+        outputs = [getattr(lf, name)(x) for name in ("exp", "log", "sin", "cos", "tanh", "sinh")]
+        outputs += [x % 0.3, x**-3, abs(x) ** x]
+        lf.eval(*outputs)
+        return np.array([np.asarray(y[-2500:]) for y in outputs])
+
+    values = spread(dtype)
+    quick = results(values)
+    assert not mismatches(results(np.tile(values, 401)), quick).any()
 
 
 @pytest.mark.parametrize("dtype", BOUNDS)

@@ -10,7 +10,7 @@ Target detect_target() {
     return {64, 1, "avx512f"};
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {32, 4, "avx2"};
-  return {16, 16, "sse2"};
+  return {16, 16, "sse2", false};
 #elif defined(__aarch64__)
   return {16, 16, "advsimd"};
 #else

@@ -11,6 +11,7 @@ struct Target {
   int narrowest_masked = 16;
   /// SLEEF's name for the instruction set.
   std::string_view isa;
+  bool has_fma = true;
 };
 
 const Target& host_target();

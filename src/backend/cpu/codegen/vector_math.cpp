@@ -5,6 +5,8 @@
 #include <cmath>
 #include <optional>
 
+#include "backend/cpu/codegen/arithmetic.h"
+#include "backend/cpu/codegen/formulas.h"
 #include "core/fail.h"
 #include "lazyfire/scalar.h"
 
@@ -62,6 +64,40 @@ Value call_sleef(Writer& out, Op op, const std::vector<Value>& operands) {
   return out.shuffle(parts[0], parts[0], type.lanes, [](int lane) { return lane; });
 }
 
+Value float_constant(Writer& out, DType dtype, double value) {
+  return out.constant({dtype}, Scalar(value).cast(dtype).words()[0]);
+}
+
+Value any_lane(Writer& out, const Value& mask) {
+  if (mask.type.lanes == 1) return mask;
+  return out.call("llvm.vector.reduce.or." + mask.type.suffix(), {bool_}, {mask});
+}
+
+Value write_formula(Writer& out, Op op, const Formula& formula, const Value& x) {
+  std::vector<Value> values;
+  for (const ir::Instruction& step : formula.code) {
+    std::vector<Value> operands;
+    for (const int operand : step.operands) {
+      if (operand != ir::none) operands.push_back(values[operand]);
+    }
+    if (step.op == Op::Argument) {
+      values.push_back(x);
+    } else if (step.op == Op::Constant) {
+      const auto bits = static_cast<std::uint64_t>(step.immediate);
+      values.push_back(out.constant({step.dtype, x.type.lanes}, bits));
+    } else {
+      values.push_back(compute(out, step.op, step.dtype, std::move(operands)));
+    }
+  }
+  if (!formula.limit) return values.back();
+  const Value beyond = out.compare("fcmp ogt", compute(out, Op::Abs, x.type.dtype, {x}),
+                                   float_constant(out, x.type.dtype, *formula.limit));
+  const Variable result = out.variable(values.back());
+  out.when(any_lane(out, beyond),
+           [&] { out.store(result, out.select(beyond, call_sleef(out, op, {x}), values.back())); });
+  return out.load(result);
+}
+
 // SLEEF gives up near the ends of the range, and these rare lanes go to the C library one by one.
 constexpr std::string_view full_range_symbol = "lazyfire_full_range";
 
@@ -83,12 +119,8 @@ double full_range(std::int64_t op, double a, double b) {
 std::optional<Value> beyond_range(Writer& out, Op op, const std::vector<Value>& operands,
                                   const Value& result) {
   const bool single = result.type.dtype == float32;
-  const auto number = [&](double value) {
-    return out.constant({result.type.dtype}, Scalar(value).cast(result.type.dtype).words()[0]);
-  };
-  const auto magnitude = [&](const Value& x) {
-    return out.call("llvm.fabs." + x.type.suffix(), x.type, {x});
-  };
+  const auto number = [&](double value) { return float_constant(out, result.type.dtype, value); };
+  const auto magnitude = [&](const Value& x) { return compute(out, Op::Abs, x.type.dtype, {x}); };
   const auto overflows_below = [&](double limit) {
     const Value infinite = out.compare("fcmp oeq", magnitude(result), number(INFINITY));
     return out.binary("and", infinite,
@@ -129,10 +161,7 @@ Value redo_lanes(Writer& out, Op op, const std::vector<Value>& operands, const V
                         : out.compare("icmp eq", Writer::lane_numbers({int64, type.lanes}), lane);
     out.store(mended, out.select(here, answer, out.load(mended)));
   };
-  const Value any = type.lanes == 1 ? doubtful
-                                    : out.call("llvm.vector.reduce.or." + doubtful.type.suffix(),
-                                               {bool_}, {doubtful});
-  out.when(any, [&] {
+  out.when(any_lane(out, doubtful), [&] {
     const Variable next = out.variable(Writer::index(0));
     out.loop_while(
         [&] { return out.compare("icmp slt", out.load(next), Writer::index(type.lanes)); },
@@ -160,6 +189,10 @@ void* find_vector_math(const std::string& symbol) {
 }
 
 Value call_vector_math(Writer& out, Op op, const std::vector<Value>& operands) {
+  if (const auto formula = formula_for(op, operands[0].type.dtype);
+      formula && out.target().has_fma) {
+    return write_formula(out, op, *formula, operands[0]);
+  }
   const Value result = call_sleef(out, op, operands);
   const std::optional<Value> doubtful = beyond_range(out, op, operands, result);
   return doubtful ? redo_lanes(out, op, operands, result, *doubtful) : result;

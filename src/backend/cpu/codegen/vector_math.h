@@ -1,4 +1,4 @@
-// Transcendental functions, from SLEEF.
+// Transcendental functions: our own formulas where there are any, and otherwise SLEEF's.
 #pragma once
 
 #include <string>
