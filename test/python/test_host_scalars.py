@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from compare import Counted
-from special_values import all_pairs, describe, mismatches, special_values
 
 import lazyfire as lf
+from compare import Counted
+from special_values import all_pairs, describe, mismatches, special_values
 
 ON_HOST = {
     "b": "add multiply minimum maximum bitwise_xor invert less less_equal equal",
@@ -38,6 +38,16 @@ def test_host_and_kernel_agree(dtype):
         assert {x.dtype for x in singles} == {want.dtype}
         got = np.array([x.item() for x in singles], want.dtype)
         assert not describe(ufunc.__name__, mismatches(got, want), pairs, got, want)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+@pytest.mark.parametrize("exponent", [3, 4])
+def test_host_and_kernel_agree_on_powers(dtype, exponent):
+    values = np.append(special_values(dtype), np.linspace(-9, 70, 300).astype(dtype))
+    x = lf.asarray(values)
+    want = np.asarray(x**exponent)
+    got = np.array([(element**exponent).item() for element in x], dtype)
+    assert not describe("power", mismatches(got, want), [values], got, want)
 
 
 @pytest.mark.cpu_only

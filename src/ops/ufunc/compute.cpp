@@ -20,6 +20,9 @@ void check_float_fits(double number, DType dtype) {
 }
 
 Scalar convert_number(const Scalar& number, DType dtype) {
+  if (number.dtype() == dtype) return number;
+  if (number.dtype() == int64 && dtype == float64)
+    return static_cast<double>(number.as<std::int64_t>());
   if (number.dtype() == float64 && dtype == float32) return static_cast<float>(number.as<double>());
   if (is_complex(number.dtype()) && !is_complex(dtype) && dtype != bool_) {
     fail<TypeError>("cannot convert a complex number to {}", dtype);
@@ -36,6 +39,16 @@ Scalar convert_number(const Scalar& number, DType dtype) {
   return number.cast(dtype);
 }
 
+// Makes a constant of a 0-d array if that costs nothing. The debug mode watches operations as they
+// pass through the graph, so it gets no short cut.
+bool read_onto_host(Array& x) {
+  if (settings().debug) return false;
+  if (Internals::is_constant(x)) return true;
+  const auto value = jit::peek(x);
+  if (value) x = constant_beside(x, *value);
+  return value.has_value();
+}
+
 }  // namespace
 
 std::optional<Scalar> known_value(const Array& x) {
@@ -47,19 +60,15 @@ Array constant_beside(const Array& x, Scalar value) {
   return Internals::is_placed(x) ? Internals::placed_constant(value, x.device()) : Array(value);
 }
 
-// The debug mode watches operations as they pass through the graph, so it gets no short cut.
 Array compute_scalar(Op op, DType result, Array&& x) {
-  if (const auto value = known_value(x); value && !settings().debug) {
-    if (const auto answer = compute_on_host(op, *value, *value)) return constant_beside(x, *answer);
-  }
-  return jit::elementwise(op, result, std::move(x));
+  if (!read_onto_host(x)) return jit::elementwise(op, result, std::move(x));
+  const auto answer = compute_on_host(op, Internals::constant(x), Internals::constant(x));
+  return answer ? constant_beside(x, *answer) : jit::elementwise(op, result, std::move(x));
 }
 
 Array compute_scalar(Op op, DType result, Array&& a, Array&& b) {
-  const auto left = known_value(a);
-  const auto right = known_value(b);
-  if (left && right && !settings().debug) {
-    if (const auto answer = compute_on_host(op, *left, *right)) {
+  if (read_onto_host(a) && read_onto_host(b)) {
+    if (const auto answer = compute_on_host(op, Internals::constant(a), Internals::constant(b))) {
       const bool follows_b =
           Internals::is_placed(b) && (!Internals::is_placed(a) || a.device().is_cpu());
       return constant_beside(follows_b ? b : a, *answer);

@@ -42,6 +42,18 @@ Answer host_float_division(Op op, T a, T b) {
   return nearly_whole - below > T{0.5} ? below + 1 : below;
 }
 
+// The compensated products of jit/expand/power.cpp.
+template <class T>
+Answer host_cube_or_fourth(Op op, T x) {
+  const T square = x * x;
+  const T square_error = std::fma(x, x, -square);
+  const T factor = op == Op::Cube ? x : square;
+  const T plain = square * factor;
+  const T error = std::fma(op == Op::Cube ? square_error : square_error + square_error, factor,
+                           std::fma(square, factor, -plain));
+  return std::isfinite(plain) && plain != 0 ? plain + error : plain;
+}
+
 template <class T>
 Answer host_float(Op op, T a, T b) {
   switch (op) {
@@ -50,6 +62,8 @@ Answer host_float(Op op, T a, T b) {
     case Op::Multiply: return a * b;
     case Op::Divide: return a / b;
     case Op::Square: return a * a;
+    case Op::Cube:
+    case Op::FourthPower: return host_cube_or_fourth(op, a);
     case Op::Reciprocal: return 1 / a;
     case Op::Negative: return -a;
     case Op::Abs: return std::fabs(a);
