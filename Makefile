@@ -7,7 +7,7 @@ CXX_FILES = $(shell find include src python test bench examples -name '*.h' -o -
 
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 
-.PHONY: demo test test-cuda gpu-kit lint format bench install clean
+.PHONY: demo test test-cuda gpu-kit lint format bench regress install clean
 
 demo: install
 	$(PY) bench/compare.py demo
@@ -42,16 +42,24 @@ format:
 	clang-format-19 -i $(CXX_FILES)
 	$(PY) -m ruff format .
 
+# `make bench EXTRAS=peers` first installs Numba, numexpr, JAX and PyTorch, several gigabytes.
 bench: install
 	cmake --build $(BUILD) --target lazyfire_bench
 	$(BUILD)/bench/lazyfire_bench
-	$(PY) bench/compare.py kernels
-	$(PY) bench/compare.py programs
+	$(PY) bench/compare.py all --json build/bench.json
+	$(PY) bench/chart.py build/bench.json build/bench.svg
 	$(PY) bench/sweep.py
+
+# Names what has become slower between two revisions.
+OLD ?= HEAD~
+NEW ?= HEAD
+regress:
+	@scripts/setup.sh $(VENV) test
+	$(PY) bench/regress.py $(OLD) $(NEW)
 
 # The tests run against the installed package, and share its build directory.
 install:
-	@scripts/setup.sh $(VENV) test
+	@scripts/setup.sh $(VENV) test $(EXTRAS)
 	@echo "== Building lazyfire and installing it into $(VENV) (minutes, the first time)"
 	@$(PY) -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
 		-C build-dir=$(BUILD) -C cmake.define.LAZYFIRE_TESTS=ON \

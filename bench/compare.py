@@ -1,110 +1,203 @@
-"""Times lazyfire beside NumPy, after checking that their values agree.
+"""Times lazyfire beside NumPy and any installed peers, after checking that their values agree.
 
-    demo       sliced products and a fused expression
+    demo       sliced products and fused expressions, without peers
     kernels    every row of kernels.py
     programs   the programs in examples/
+    all        both of those
 
-Times are the steady state. "First call" is lazyfire's, and includes compiling.
+Times are the steady state. The first call includes compiling, and so does its peak memory, which
+is the growth of the resident set. The share of bandwidth compares the bytes of the inputs and
+results with a plain copy on every core; it is shown where they are too many for a cache.
 """
 
 import argparse
+import importlib.util
 import json
-import runpy
+import os
+import re
 import statistics
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import numpy as np
 
 from kernels import KERNELS
+from peers import PEERS, THREADS
+from rows import SUITES, load_row
 from timing import as_tuple, duration, forced, in_new_process, seconds_per_call
 
-EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
-DEMO = [
-    *(f"sliced {kind} {n}" for n in (64, 512) for kind in ("column", "row")),
-    "arithmetic 1e7",
-    "softmax 4096x1024",
-]
+UNCACHED_BYTES = 32 << 20
+MOST_COMPARED_ELEMENTS = 2 * 10**7
 
 
 @dataclass
 class Measurement:
     values: list[np.ndarray]  # from the first call, then from a warm one
-    rtol: float
+    least_traffic: int  # the bytes of the inputs and the results
     first_seconds: float
+    peak_bytes: int
     seconds: float
 
 
-def measure(xp: ModuleType, name: str) -> Measurement:
-    if name in KERNELS:
-        run, inputs, rtol = KERNELS[name].run, KERNELS[name].setup(xp), KERNELS[name].rtol
+def resident_bytes(field: str) -> int:
+    return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) << 10
+
+
+def compared_values(result: Any) -> list[np.ndarray]:
+    arrays = map(np.asarray, as_tuple(result))
+    return [np.array(a[::13] if a.size > MOST_COMPARED_ELEMENTS else a) for a in arrays]
+
+
+def measure(library: ModuleType, name: str) -> Measurement | None:
+    row = load_row(name)
+    if library.__name__ in PEERS:
+        inputs = row.setup(np)
+        call = PEERS[library.__name__](library, name, row, inputs)
     else:
-        example = runpy.run_path(str(EXAMPLES / f"{name}.py"))
-        run, inputs, rtol = example["run"], example["setup"](xp), example["RTOL"]
-    call = forced(xp, lambda: run(xp, *inputs))
+        inputs = row.setup(library)
+        call = forced(library, lambda: row.run(library, *inputs))
+    if call is None:
+        return None
 
-    start = time.perf_counter()
+    Path("/proc/self/clear_refs").write_text("5")  # resets this process's peak
+    resident, start = resident_bytes("VmRSS"), time.perf_counter()
     result = call()
-    first_seconds = time.perf_counter() - start
-    values = [np.array(part) for part in as_tuple(result)]
+    first_seconds, peak_bytes = time.perf_counter() - start, resident_bytes("VmHWM") - resident
+    traffic = sum(getattr(x, "nbytes", 0) for x in (*inputs, *as_tuple(result)))
+    values = compared_values(result)
     del result
-    seconds = seconds_per_call(xp, call, budget=0.3)
-    values += [np.array(part) for part in as_tuple(call())]
-    return Measurement(values, rtol, first_seconds, seconds)
+    seconds = seconds_per_call(library, call, budget=0.3)
+    return Measurement(
+        values + compared_values(call()), traffic, first_seconds, peak_bytes, seconds
+    )
 
 
-def require_same(name: str, ours: Measurement, theirs: Measurement) -> None:
+def agrees(ours: Measurement, theirs: Measurement, rtol: float, same_dtype: bool) -> bool:
     for got, want in zip(ours.values, theirs.values, strict=True):
+        if got.shape != want.shape or (same_dtype and got.dtype != want.dtype):
+            return False
         exact = want.astype(np.result_type(want, np.float64))
-        same_kind = (got.shape, got.dtype) == (want.shape, want.dtype)
-        if not (same_kind and np.linalg.norm(got - exact) <= ours.rtol * np.linalg.norm(exact)):
-            raise SystemExit(f"{name}: the result differs from NumPy's")
+        if not np.linalg.norm(got - exact) <= rtol * np.linalg.norm(exact):
+            return False
+    return True
 
 
-def compare(name: str, rounds: int) -> dict[str, float]:
-    """Medians over rounds in which the two libraries take turns."""
-    samples = []
+def copy_bandwidth(numpy: ModuleType) -> float:
+    """Bytes read plus bytes written per second, at best, with every core copying."""
+    sources, targets = numpy.ones((2, THREADS, (256 << 20) // THREADS), "uint8")
+    times = []
+    with ThreadPoolExecutor(THREADS) as threads:
+        for _ in range(8):
+            start = time.perf_counter()
+            list(threads.map(numpy.copyto, targets, sources))
+            times.append(time.perf_counter() - start)
+    return 2 * sources.nbytes / min(times)
+
+
+def compare(name: str, libraries: list[str], rounds: int, bandwidth: float) -> dict[str, dict]:
+    """The figures of each library that gives NumPy's values. They take turns, NumPy first."""
+    rtol = load_row(name).rtol
+    runs: dict[str, list[Measurement]] = {library: [] for library in libraries}
     for _ in range(rounds):
-        theirs, ours = (in_new_process(measure, library, name) for library in ("numpy", "lazyfire"))
-        require_same(name, ours, theirs)
-        samples.append((theirs.seconds, ours.seconds, ours.first_seconds))
-    medians = map(statistics.median, zip(*samples, strict=True))
-    return dict(zip(("numpy", "lazyfire", "first_call"), medians, strict=True))
+        for library in list(runs):
+            run = in_new_process(measure, library, name)
+            reference = runs["numpy"][0] if runs["numpy"] else run
+            if run and agrees(run, reference, rtol, same_dtype=library not in PEERS):
+                runs[library].append(run)
+                continue
+            if library not in PEERS:
+                raise SystemExit(f"{name}: the result differs from NumPy's")
+            if run:
+                print(f"{name}: {library} is left out, as its result differs from NumPy's")
+            del runs[library]
+
+    figures = {}
+    for library, (first, *_) in runs.items():
+        seconds = statistics.median(run.seconds for run in runs[library])
+        streams = name in KERNELS and "sliced" not in name and first.least_traffic >= UNCACHED_BYTES
+        figures[library] = {
+            "seconds": seconds,
+            "first_seconds": first.first_seconds,
+            "peak_bytes": first.peak_bytes,
+            "bandwidth_share": first.least_traffic / seconds / bandwidth if streams else None,
+        }
+    return figures
+
+
+def describe_machine(libraries: list[str]) -> dict[str, Any]:
+    processors = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return {
+        "processor": processors[0] if processors else os.uname().machine,
+        "threads": THREADS,
+        "copy_bytes_per_second": in_new_process(copy_bandwidth, "numpy"),
+        "versions": {library: in_new_process(version_of, library) for library in libraries},
+    }
+
+
+def version_of(library: ModuleType) -> str:
+    return str(library.__version__)
+
+
+def table_line(name: str, cells: list[str]) -> str:
+    return f"{name:28}" + "".join(f"{cell:>11}" for cell in cells)
+
+
+def table_cells(figures: dict[str, dict], libraries: list[str]) -> list[str]:
+    base, ours = figures["numpy"], figures["lazyfire"]
+    return [
+        duration(base["seconds"]),
+        duration(ours["seconds"]),
+        *(
+            f"{base['seconds'] / figures[library]['seconds']:.2f}x" if library in figures else "-"
+            for library in libraries[1:]
+        ),
+        duration(ours["first_seconds"]),
+        f"{ours['peak_bytes'] / 1e6:.0f} ({base['peak_bytes'] / 1e6:.0f})",
+        f"{ours['bandwidth_share']:.0%}" if ours["bandwidth_share"] else "-",
+    ]
 
 
 def main() -> None:
-    suites = {
-        "demo": DEMO,
-        "kernels": list(KERNELS),
-        "programs": sorted(path.stem for path in EXAMPLES.glob("*.py")),
-    }
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("suite", choices=suites)
+    parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--only", default="", help="keep the rows whose name contains this")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, help="default: all that are installed")
     parser.add_argument("--rounds", type=int, default=1, help="report the median of this many")
-    parser.add_argument("--json", type=Path, help="also write the times, in seconds, to this file")
+    parser.add_argument("--json", type=Path, help="also write every library's figures to this file")
     options = parser.parse_args()
-    names = [name for name in suites[options.suite] if options.only in name]
+    names = [name for name in SUITES[options.suite] if options.only in name]
     if not names or options.rounds < 1:
         parser.error("nothing to measure")
+    if options.peers is None:
+        options.peers = [] if options.suite == "demo" else filter(importlib.util.find_spec, PEERS)
+    libraries = ["numpy", "lazyfire", *options.peers]
 
-    print(f"{'':30}{'NumPy':>12}{'lazyfire':>12}{'speed-up':>10}{'first call':>13}")
-    rows = {}
-    for name in names:
-        row = rows[name] = compare(name, options.rounds)
-        print(
-            f"{name:30}{duration(row['numpy']):>12}{duration(row['lazyfire']):>12}"
-            f"{row['numpy'] / row['lazyfire']:9.2f}x{duration(row['first_call']):>13}",
-            flush=True,
+    machine = describe_machine(libraries)
+    bandwidth = machine["copy_bytes_per_second"]
+    print(f"{machine['processor']}, {THREADS} threads, copies at {bandwidth / 1e9:.1f} GB/s")
+    print(
+        table_line(
+            "", ["time", "time", *["speed-up"] * len(libraries[1:]), "first", "peak MB", "share of"]
         )
-    mean = statistics.geometric_mean(row["numpy"] / row["lazyfire"] for row in rows.values())
-    print(f"{'geometric mean':54}{mean:9.2f}x")
+    )
+    print(table_line("", ["numpy", "lazyfire", *libraries[1:], "call", "(NumPy's)", "bandwidth"]))
+    rows = {}
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = empty
+        for name in names:
+            rows[name] = compare(name, libraries, options.rounds, bandwidth)
+            print(table_line(name, table_cells(rows[name], libraries)), flush=True)
+    ratios = (row["numpy"]["seconds"] / row["lazyfire"]["seconds"] for row in rows.values())
+    print(table_line("geometric mean", ["", "", f"{statistics.geometric_mean(ratios):.2f}x"]))
     if options.json:
-        options.json.write_text(json.dumps(rows, indent=2) + "\n")
+        options.json.write_text(json.dumps({"machine": machine, "rows": rows}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

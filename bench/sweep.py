@@ -49,7 +49,7 @@ def make_inputs(xp: ModuleType) -> dict[str, Any]:
 
 # Arguments, and the functions that take them. Ufuncs choose their own, and the rest take `x`.
 ARGUMENTS = {
-    "n": "arange empty ones zeros random.rand random.randn",
+    "n": "arange bartlett blackman hamming hanning empty ones zeros random.rand random.randn",
     "side": "eye identity tri tril_indices triu_indices diag_indices",
     "z": "angle imag real iscomplex isreal",
     "small": "bincount unique unique_all unique_counts unique_inverse unique_values",
@@ -98,7 +98,11 @@ ARGUMENTS = {
     "A, 0, 1": "moveaxis swapaxes",
     "A, (1, 0)": "permute_dims",
     "(side, side)": "indices",
-    "n, 2.0": "full",
+    "n, 2.0": "full kaiser",
+    "lambda i, j: i - j, (side, side)": "fromfunction",
+    "range(n), int": "fromiter",
+    "lambda row: row.sum(), 1, A": "apply_along_axis",
+    "x[:300]": "roots",
     "1, 2, n": "geomspace linspace logspace",
     "x, i": "take",
     "A, columns, 1": "take_along_axis",
@@ -126,7 +130,8 @@ NOT_TIMED = {
     *("array2string", "array_repr", "array_str", "broadcast_shapes", "can_cast", "finfo"),
     *("get_printoptions", "geterr", "iinfo", "isdtype", "issubdtype", "load", "loadtxt"),
     *("printoptions", "promote_types", "result_type", "save", "savetxt", "savez"),
-    *("savez_compressed", "set_printoptions", "seterr"),
+    *("savez_compressed", "set_printoptions", "seterr", "fromfile", "genfromtxt"),
+    "frombuffer",  # NumPy's is a view, and ours has to copy
 }
 
 

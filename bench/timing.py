@@ -4,9 +4,12 @@ import importlib
 import multiprocessing
 import os
 import statistics
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -17,7 +20,7 @@ def as_tuple(result: Any) -> tuple:
 
 def forced(xp: ModuleType, call: Callable[[], Any]) -> Callable[[], Any]:
     """`call` followed by the evaluation of its results, which a lazy library would skip."""
-    if not hasattr(xp, "eval"):
+    if xp.__name__ != "lazyfire":
         return call
     force, array = xp.eval, xp.Array
 
@@ -34,7 +37,7 @@ def forced(xp: ModuleType, call: Callable[[], Any]) -> Callable[[], Any]:
 
 def seconds_per_call(xp: ModuleType, call: Callable[[], Any], budget: float) -> float:
     """The median over batches of at least 5 ms, after a warm-up."""
-    sync = getattr(xp, "sync", lambda: None)
+    sync = xp.sync if xp.__name__ == "lazyfire" else lambda: None
 
     def batch(count: int) -> float:
         start = time.perf_counter()
@@ -54,17 +57,23 @@ def seconds_per_call(xp: ModuleType, call: Callable[[], Any], budget: float) -> 
     return statistics.median(samples)
 
 
-def _with_library(job: Callable[..., Any], library: str, *arguments: Any) -> Any:
-    return job(importlib.import_module(library), *arguments)
+def _with_library(job: Callable[..., Any], library: str, folder: Path | None, *rest: Any) -> Any:
+    if folder is not None:
+        sys.path.insert(0, str(folder))
+    with tempfile.TemporaryDirectory() as empty:
+        os.environ["LAZYFIRE_CACHE_DIR"] = empty  # so that a first call has to compile
+        return job(importlib.import_module(library), *rest)
 
 
-def in_new_process(job: Callable[..., Any], library: str, *arguments: Any) -> Any:
-    """Returns `job(the library's module, *arguments)`."""
+def in_new_process(
+    job: Callable[..., Any], library: str, *arguments: Any, folder: Path | None = None
+) -> Any:
+    """Returns `job(the library's module, *arguments)`. The module may come from `folder`."""
     # These would pin OpenBLAS to an older kernel.
     os.environ.pop("OPENBLAS_CORETYPE", None)
     os.environ.pop("OPENBLAS_L2_SIZE", None)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(_with_library, job, library, *arguments).result()
+        return process.submit(_with_library, job, library, folder, *arguments).result()
 
 
 def duration(seconds: float) -> str:
