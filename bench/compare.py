@@ -7,7 +7,7 @@
 
 Times are the steady state. The first call includes compiling, and so does its peak memory, which
 is the growth of the resident set. The share of bandwidth compares the bytes of the inputs and
-results with a plain copy on every core; it is shown where they are too many for a cache.
+results with plain reading or copying on every core; it is shown where no cache could hold them.
 """
 
 import argparse
@@ -87,16 +87,16 @@ def agrees(ours: Measurement, theirs: Measurement, rtol: float, same_dtype: bool
     return True
 
 
-def copy_bandwidth(numpy: ModuleType) -> float:
-    """Bytes read plus bytes written per second, at best, with every core copying."""
+def memory_bandwidth(numpy: ModuleType) -> float:
+    """The most bytes a second that all cores together move, either reading or copying."""
     sources, targets = numpy.ones((2, THREADS, (256 << 20) // THREADS), "uint8")
-    times = []
+    best = 0.0
     with ThreadPoolExecutor(THREADS) as threads:
-        for _ in range(8):
+        for function, *arrays in 6 * [(numpy.max, sources), (numpy.copyto, targets, sources)]:
             start = time.perf_counter()
-            list(threads.map(numpy.copyto, targets, sources))
-            times.append(time.perf_counter() - start)
-    return 2 * sources.nbytes / min(times)
+            list(threads.map(function, *arrays))
+            best = max(best, len(arrays) * sources.nbytes / (time.perf_counter() - start))
+    return best
 
 
 def compare(name: str, libraries: list[str], rounds: int, bandwidth: float) -> dict[str, dict]:
@@ -134,7 +134,7 @@ def describe_machine(libraries: list[str]) -> dict[str, Any]:
     return {
         "processor": processors[0] if processors else os.uname().machine,
         "threads": THREADS,
-        "copy_bytes_per_second": in_new_process(copy_bandwidth, "numpy"),
+        "memory_bytes_per_second": in_new_process(memory_bandwidth, "numpy"),
         "versions": {library: in_new_process(version_of, library) for library in libraries},
     }
 
@@ -180,8 +180,8 @@ def main() -> None:
     libraries = ["numpy", "lazyfire", *options.peers]
 
     machine = describe_machine(libraries)
-    bandwidth = machine["copy_bytes_per_second"]
-    print(f"{machine['processor']}, {THREADS} threads, copies at {bandwidth / 1e9:.1f} GB/s")
+    bandwidth = machine["memory_bytes_per_second"]
+    print(f"{machine['processor']}, {THREADS} threads, memory at {bandwidth / 1e9:.1f} GB/s")
     print(
         table_line(
             "", ["time", "time", *["speed-up"] * len(libraries[1:]), "first", "peak MB", "share of"]
