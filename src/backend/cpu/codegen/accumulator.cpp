@@ -8,8 +8,19 @@
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-// NumPy's pairwise sum also adds runs of 16 in sequence.
-constexpr std::int64_t values_per_carry = 16;
+struct Compensated {
+  Value high;
+  Value low;
+};
+
+// Knuth's two-sum: the rounding error of the addition goes into the low part.
+Compensated add_exactly(Writer& out, const Compensated& total, const Value& addend) {
+  const Value sum = out.binary("fadd", total.high, addend);
+  const Value taken = out.binary("fsub", sum, total.high);
+  const Value high_error = out.binary("fsub", total.high, out.binary("fsub", sum, taken));
+  const Value error = out.binary("fadd", high_error, out.binary("fsub", addend, taken));
+  return {sum, out.binary("fadd", total.low, error)};
+}
 
 Value neutral_element(Writer& out, Op combine, Type type) {
   const bool finds_minimum = combine == Op::Minimum || combine == Op::ArgMin;
@@ -40,15 +51,16 @@ Accumulator Accumulator::for_scan(Writer& out, Op combine, Type type) {
   return accumulator;
 }
 
-Accumulator Accumulator::for_reduction(Writer& out, Op combine, Type type) {
+Accumulator Accumulator::for_reduction(Writer& out, Op combine, Type type, int run_length) {
   Accumulator accumulator = for_scan(out, combine, type);
+  accumulator.run_length_ = run_length;
   // If nothing beats the neutral element then all values equal it, and position 0 is right.
   if (accumulator.wants_position()) {
     accumulator.position_ = out.variable({"zeroinitializer", {int64, type.lanes}});
   }
   if (accumulator.is_float_sum()) {
     const Value zero{"zeroinitializer", {float64, type.lanes}};
-    accumulator.count_ = out.variable(Writer::index(values_per_carry));
+    accumulator.count_ = out.variable(Writer::index(run_length));
     accumulator.high_ = out.variable(zero);
     if (type.dtype == float64) accumulator.low_ = out.variable(zero);
   }
@@ -63,17 +75,14 @@ Value Accumulator::beats(Writer& out, const Value& challenger, const Value& hold
   return out.binary("and", is_better_or_nan, out.compare("fcmp ord", holder, holder));
 }
 
-// float32 is carried into float64, and float64 into a pair by Knuth's two-sum.
+// float32 is carried into float64, and float64 into a pair.
 void Accumulator::carry(Writer& out) const {
   const Value addend = compute(out, Op::Cast, float64, {out.load(total_)});
-  const Value high = out.load(high_);
-  const Value sum = out.binary("fadd", high, addend);
-  out.store(high_, sum);
-  if (total_.type.dtype != float64) return;
-  const Value taken = out.binary("fsub", sum, high);
-  const Value high_error = out.binary("fsub", high, out.binary("fsub", sum, taken));
-  const Value error = out.binary("fadd", high_error, out.binary("fsub", addend, taken));
-  out.store(low_, out.binary("fadd", out.load(low_), error));
+  if (total_.type.dtype != float64)
+    return out.store(high_, out.binary("fadd", out.load(high_), addend));
+  const Compensated sum = add_exactly(out, {out.load(high_), out.load(low_)}, addend);
+  out.store(high_, sum.high);
+  out.store(low_, sum.low);
 }
 
 void Accumulator::fold(Writer& out, Value value, const Value& position, const Lanes& lanes) const {
@@ -93,18 +102,23 @@ void Accumulator::fold(Writer& out, Value value, const Value& position, const La
   out.when(out.compare("icmp eq", left, Writer::index(0)), [&] {
     carry(out);
     out.store(total_, {"zeroinitializer", type});
-    out.store(count_, Writer::index(values_per_carry));
+    out.store(count_, Writer::index(run_length_));
   });
 }
 
 Value Accumulator::finish(Writer& out, bool across_lanes) const {
   if (is_float_sum()) carry(out);
-  Value total = out.load(is_float_sum() ? high_ : total_);
   if (is_float_sum() && total_.type.dtype == float64) {
+    Compensated sum{out.load(high_), out.load(low_)};
+    while (across_lanes && sum.high.type.lanes > 1) {
+      const Value low = out.binary("fadd", half_of(out, sum.low, 0), half_of(out, sum.low, 1));
+      sum = add_exactly(out, {half_of(out, sum.high, 0), low}, half_of(out, sum.high, 1));
+    }
     // An infinite sum leaves NaN as its error.
-    const Value low = out.load(low_);
-    total = out.select(out.compare("fcmp ord", low, low), out.binary("fadd", total, low), total);
+    const Value is_finite = out.compare("fcmp ord", sum.low, sum.low);
+    return out.select(is_finite, out.binary("fadd", sum.high, sum.low), sum.high);
   }
+  Value total = out.load(is_float_sum() ? high_ : total_);
   Value position = wants_position() ? out.load(position_) : Value{};
   while (across_lanes && total.type.lanes > 1) {
     const Value left = half_of(out, total, 0);

@@ -10,8 +10,8 @@ namespace lazyfire::detail::cpu_backend {
 /// Construct it before the loop. Each lane accumulates on its own.
 class Accumulator {
  public:
-  /// `type` is that of the values to be folded.
-  static Accumulator for_reduction(Writer& out, Op combine, Type type);
+  /// `type` is that of the values to be folded. A float sum adds `run_length` of them in sequence.
+  static Accumulator for_reduction(Writer& out, Op combine, Type type, int run_length);
   static Accumulator for_scan(Writer& out, Op combine, Type type);
 
   /// `position` is needed by ArgMin and ArgMax only.
@@ -34,6 +34,7 @@ class Accumulator {
   Variable position_;
 
   // A float sum adds a few values in `total_`, then carries them into a sum with more precision.
+  int run_length_ = 1;
   Variable count_;
   Variable high_;
   Variable low_;

@@ -48,10 +48,11 @@ int choose_width(const ir::Stage& stage, const Target& target, Level level) {
 
 class StageEmitter {
  public:
-  StageEmitter(Writer& out, const ir::Stage& stage, Level level)
+  StageEmitter(Writer& out, const ir::Stage& stage, Level level, int run_length)
       : out_(out),
         stage_(stage),
         level_(level),
+        run_length_(run_length),
         width_(choose_width(stage, out.target(), level)),
         variables_(stage.loops.size()),
         values_(stage.code.size()),
@@ -122,7 +123,7 @@ class StageEmitter {
       const Instruction& reduction = stage_.code[id];
       const int lanes = folds_vectors(block, id) ? width_ : lanes_.count;
       const Type type{stage_.code[reduction.operands[0]].dtype, lanes};
-      accumulators_[id] = Accumulator::for_reduction(out_, reduction.combine, type);
+      accumulators_[id] = Accumulator::for_reduction(out_, reduction.combine, type, run_length_);
     }
     for (const Block::Item item : block.items) {
       if (item.block != none || stage_.code[item.instruction].op != Op::Scan) continue;
@@ -321,6 +322,7 @@ class StageEmitter {
   Writer& out_;
   const ir::Stage& stage_;
   const Level level_;
+  const int run_length_;
   const int width_;
   std::vector<Value> bases_;                 // by access
   std::vector<std::vector<Value>> strides_;  // by access and term
@@ -341,7 +343,10 @@ std::string stage_symbol(const std::string& kernel_name, int stage) {
 std::string emit_llvm(const ir::Kernel& kernel, const Target& target, Level level) {
   Writer out(target);
   for (int stage = 0; stage < std::ssize(kernel.stages); ++stage) {
-    StageEmitter(out, kernel.stages[stage], level).run(stage_symbol(kernel.name, stage));
+    // NumPy's pairwise sum also adds runs of 16. A second stage has so few values that it needs
+    // none.
+    StageEmitter(out, kernel.stages[stage], level, stage == 0 ? 16 : 1)
+        .run(stage_symbol(kernel.name, stage));
   }
   return out.module();
 }

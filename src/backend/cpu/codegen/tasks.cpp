@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <cstdlib>
+
 #include <thread>
 
+#include "backend/cpu/codegen/tiles.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/host.h"
 #include "core/settings.h"
@@ -27,10 +28,6 @@ constexpr auto poll_interval = std::chrono::milliseconds(50);
 // A task starts at a multiple of this along a vector loop, so that only the last has a tail.
 constexpr std::int64_t vector_alignment = 64;
 
-// A transposed read uses a whole cache line before it leaves the tile.
-constexpr std::int64_t tile_rows = 64;
-constexpr std::int64_t tile_columns = 64;
-
 using Ranges = std::array<std::int64_t, std::size_t{4} * max_rank>;
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) {
@@ -44,7 +41,7 @@ class StageRun {
 
   void run(double work) {
     const std::int64_t wanted = wanted_tasks(work);
-    if (work >= least_work_per_task && !stage_.scatters) tiled_loop_ = find_transposed_loop();
+    if (work >= least_work_per_task) tiling_ = Tiling(stage_, launch_.arguments);
     if (wanted > 1) divide(wanted);
     if (launch_.geometry != nullptr && launch_.geometry->empty()) {
       *launch_.geometry =
@@ -96,29 +93,11 @@ class StageRun {
     return tasks > threads ? tasks / threads * threads : tasks;
   }
 
-  // An outer parallel loop along which some access is dense although the innermost one strides.
-  int find_transposed_loop() const {
-    if (stage_.parallel < 2 || std::ssize(stage_.blocks) > stage_.parallel + 1) return 0;
-    const auto stride = [&](const ir::Term& term) {
-      return std::abs(term.factor * (term.slot == ir::none ? 1 : argument(term.slot)));
-    };
-    for (const ir::Access& access : stage_.accesses) {
-      if (access.terms.empty() || access.terms.back().loop != stage_.parallel ||
-          stride(access.terms.back()) < 16 || extent(stage_.parallel) <= tile_columns) {
-        continue;
-      }
-      for (const ir::Term& term : access.terms) {
-        if (stride(term) <= 2) return term.loop;
-      }
-    }
-    return 0;
-  }
-
   // Each task takes one iteration of the loops above `divided_loop_`, and a piece of that one.
   void divide(std::int64_t wanted) {
     std::int64_t above = 1;
     divided_loop_ = 1;
-    while (divided_loop_ < stage_.parallel && divided_loop_ != tiled_loop_ &&
+    while (divided_loop_ < stage_.parallel && divided_loop_ != tiling_.row_loop() &&
            above * extent(divided_loop_) < wanted) {
       above *= extent(divided_loop_++);
     }
@@ -126,7 +105,7 @@ class StageRun {
     const bool has_lanes =
         divided_loop_ == stage_.parallel &&
         (stage_.lanes_outside || std::ssize(stage_.blocks) == stage_.parallel + 1);
-    if ((has_lanes || divided_loop_ == tiled_loop_) && settings().cpu_block_dim == 0) {
+    if ((has_lanes || divided_loop_ == tiling_.row_loop()) && settings().cpu_block_dim == 0) {
       const std::int64_t unit = piece_ > vector_alignment ? vector_alignment : 16;
       piece_ = divide_up(piece_, unit) * unit;
     }
@@ -148,20 +127,8 @@ class StageRun {
       ranges[2 * loop - 2] = begin;
       ranges[2 * loop - 1] = end;
     }
-    if (tiled_loop_ == 0) return function_(launch_.arguments.data(), ranges.data());
-
-    std::int64_t* rows = &ranges[2 * tiled_loop_ - 2];
-    std::int64_t* columns = &ranges[2 * stage_.parallel - 2];
-    const std::int64_t last_row = rows[1];
-    const std::int64_t first_column = columns[0];
-    const std::int64_t last_column = columns[1];
-    for (; rows[0] < last_row; rows[0] += tile_rows) {
-      rows[1] = std::min(last_row, rows[0] + tile_rows);
-      for (columns[0] = first_column; columns[0] < last_column; columns[0] += tile_columns) {
-        columns[1] = std::min(last_column, columns[0] + tile_columns);
-        function_(launch_.arguments.data(), ranges.data());
-      }
-    }
+    if (tiling_.row_loop() != 0) return tiling_.run(function_, ranges.data());
+    function_(launch_.arguments.data(), ranges.data());
   }
 
   const ir::Stage& stage_;
@@ -170,7 +137,7 @@ class StageRun {
   std::int64_t tasks_ = 1;
   int divided_loop_ = 0;
   std::int64_t piece_ = 1;
-  int tiled_loop_ = 0;
+  Tiling tiling_;
 };
 
 }  // namespace

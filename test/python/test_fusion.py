@@ -1,0 +1,255 @@
+"""What fuses, what is stored and what is compiled, as `lf.stats()` counts it."""
+
+import numpy as np
+import pytest
+
+import lazyfire as lf
+from compare import Counted, assert_same, check, sample
+
+
+def arrays(*shapes, dtype="float64"):
+    return [lf.asarray(sample(shape, dtype, seed)) for seed, shape in enumerate(shapes)]
+
+
+def test_slicing_allocates_nothing():
+    (x,) = arrays((30, 40))
+    pending = x * 2
+    with Counted() as counts:
+        for base in (x, pending):
+            views = base[3:20:2, ::-1], base.T, base[None, ..., 5], base.reshape(3, 10, 40)
+            assert lf.broadcast_to(views[2], (7, 30)).shape == (7, 30)
+    assert counts["bytes_allocated"] == counts["bytes_copied"] == counts["kernel_launches"] == 0
+
+
+@pytest.mark.parametrize("n", [5000, pytest.param(1_000_000, marks=pytest.mark.large)])
+def test_ten_operations_and_a_sum_are_one_kernel(n):
+    def program(xp, a, b, c):
+        return xp.sum(xp.abs((a * b + c) * (a - 2) - xp.maximum(b, c) * 3 + a * a))
+
+    inputs = arrays(n, n, n)
+    with Counted() as counts:
+        total = float(program(lf, *inputs))
+    assert total == program(np, *map(np.asarray, inputs))
+    assert counts["kernel_launches"] == 1
+    assert counts["bytes_allocated"] < n
+
+
+def test_changing_scalars_and_lengths_stop_compiling():
+    (x,) = arrays(400)
+
+    def kernels_for(lengths):
+        sources = set()
+        with Counted() as counts:
+            for n in lengths:
+                total = (x[:n] * (n / 8) + x[1 : n + 1]).sum()
+                sources.add(lf.explain(total).kernels[0].source)
+                host = np.asarray(x)
+                assert total == (host[:n] * (n / 8) + host[1 : n + 1]).sum()
+        return sources, counts["kernels_compiled"]
+
+    early, _ = kernels_for(range(1, 100))
+    late, compiled = kernels_for(range(100, 200))
+    assert late <= early
+    assert compiled == 0
+
+
+def softmax(xp, x):
+    e = xp.exp(x - x.max(axis=1, keepdims=True))
+    return e / e.sum(axis=1, keepdims=True)
+
+
+def layer_norm(xp, x):
+    return (x - x.mean(axis=1, keepdims=True)) / xp.sqrt(x.var(axis=1, keepdims=True) + 1e-5)
+
+
+def pairwise(xp, x):
+    d = x[:, None, :3] - x[None, :, :3]
+    return xp.sum(1 / xp.sqrt(xp.sum(d * d, axis=-1) + 0.01), axis=1)
+
+
+def pull(xp, x):
+    d = x[:, None, :3] - x[None, :, :3]
+    return xp.sum(d / (xp.sum(d * d, axis=-1) + 1)[..., None], axis=1)
+
+
+def spread(xp, x):
+    return x.max() - x.min() + x.sum()
+
+
+@pytest.mark.parametrize("program", [softmax, layer_norm, pairwise, pull, spread])
+def test_nested_and_sibling_reductions_are_one_kernel(program):
+    (x,) = arrays((70, 37))
+    with Counted() as counts:
+        result = program(lf, x)
+        lf.eval(result)
+    assert_same(result, program(np, np.asarray(x)), rtol=1e-13, atol=1e-13)
+    assert counts["kernel_launches"] == 1
+    assert counts["bytes_allocated"] < 2 * result.nbytes + 1000
+
+
+def test_a_held_value_is_an_extra_output():
+    (x,) = arrays(300)
+    middle = lf.sqrt(lf.abs(x))
+    with Counted() as counts:
+        lf.eval(middle + 1)
+        lf.eval(middle)
+    assert counts["kernel_launches"] == 1
+    assert_same(middle, np.sqrt(np.abs(np.asarray(x))))
+
+
+def test_a_held_broadcast_is_recomputed_rather_than_stored():
+    (x,) = arrays(200)
+    differences = x[:, None] - x
+    with Counted() as counts:
+        lf.eval(differences.max(axis=1))
+    assert counts["bytes_allocated"] < differences.nbytes / 8
+
+
+def test_costly_work_is_not_repeated_through_a_broadcast():
+    x, w = arrays(90, (80, 90))
+    steps = lf.explain(lf.exp(x)[None, :] * w).kernels
+    assert [kernel.name for kernel in steps] == ["exp_float64", "mul_float64"]
+
+
+def test_a_sum_has_one_value_however_it_is_fused():
+    x = lf.asarray(np.random.default_rng(0).normal(size=(41, 133)).astype("float32"))
+    for axis in (0, 1):
+        s = x.sum(axis=axis)
+        assert (s == s.max()).sum() == 1
+        s = x.sum(axis=axis)
+        assert not (s[::-1][::-1] - s).any()
+
+
+def test_a_consumed_input_lends_its_buffer():
+    (x,) = arrays(1000)
+    want = np.array(x) * 3 + 1
+    with Counted() as counts:
+        x *= 3
+        x += 1
+        lf.eval(x)
+    assert (counts["kernel_launches"], counts["bytes_allocated"]) == (1, 0)
+    assert_same(x, want)
+
+
+def test_writing_a_row_costs_a_row():
+    m, row = arrays((300, 200), 200)
+    untouched = m[150:] * 2
+    with Counted() as counts:
+        m[7] += 0.5 * row
+        lf.sync()
+    assert counts["kernel_launches"] == 1
+    assert counts["bytes_allocated"] == counts["bytes_copied"] == 0
+    assert_same(untouched, sample((300, 200))[150:] * 2)
+
+
+@pytest.mark.large
+def test_a_thousand_stencil_steps_cost_a_thousand_steps():
+    def program(xp, u):
+        for _ in range(1000):
+            u = (u[1:] + 3 * u[:-1]) % 1009
+        return u
+
+    with Counted() as counts:
+        check(program, sample(3000, "int64"))
+    # One kernel a step, and one more where a cut of the graph falls inside a step.
+    assert counts["kernel_launches"] <= 1100
+    assert counts["bytes_allocated"] <= 1000 * 3000 * 8
+    assert counts["kernels_compiled"] <= 8
+
+
+@pytest.mark.parametrize("inner", [np.s_[1:-1, 1:-1], np.s_[1:, :], np.s_[:, 1:]])
+def test_an_overlapping_update_keeps_its_temporary(inner):
+    def program(xp, u):
+        rows, columns = u[inner].shape
+        corner = u[0, :5] * 1
+        for _ in range(3):
+            u[inner] += 2 * u[:rows, :columns]
+        return u, corner
+
+    with Counted() as counts:
+        check(program, sample((70, 90)))
+    if lf.zeros(1).device == "cpu":
+        assert counts["bytes_copied"] < 2 * 70 * 90 * 8  # the upload, and only borders after it
+
+
+def test_a_masked_update_is_a_select():
+    def program(xp, z, c, alive):
+        z[alive] = z[alive] ** 2 + c[alive]
+        return z
+
+    inputs = sample((20, 30)), sample((20, 30), seed=1), sample((20, 30), "bool")
+    (step,) = lf.explain(program(lf, *map(lf.asarray, inputs))).kernels
+    assert "where" in step.name
+    check(program, *inputs)
+    check(program, *inputs[:2], np.arange(600).reshape(20, 30) == 77)
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda x, y, m: x.__setitem__(m, y[m][::-1]),
+        lambda x, y, m: x.__setitem__(m, y[m] - y[m].sum()),
+        lambda x, y, m: x.__setitem__(m, y[m[::-1]]),
+        lambda x, y, m: x.__setitem__(m, y[m].cumsum() + x[m]),
+        lambda x, y, m: x[::-1].__setitem__(m, y[m] + 1),
+        lambda x, y, m: x[1:].__setitem__(m[1:], x[:-1][m[1:]] * 2),
+        lambda x, y, m: x.__setitem__(m, y[m] + y[m][0]),
+    ],
+)
+def test_masked_updates_that_only_look_like_selects(update):
+    def program(xp, x, y, mask):
+        update(x, y, mask)
+        return x
+
+    check(program, sample(90), sample(90, seed=1), sample(90, "bool"))
+
+
+def by_stack(xp, a, b):
+    return xp.stack([b[i] @ a for i in range(len(b))])
+
+
+def by_assignment(xp, a, b):
+    c = xp.empty_like(b)
+    for i in reversed(range(len(b))):
+        c[:, i] = a @ b[:, i]
+    return c
+
+
+def by_evaluation(xp, a, b):
+    products = [a @ b[i] for i in range(0, len(b), 2)]
+    if xp is lf:
+        lf.eval(*products)
+    return products
+
+
+@pytest.mark.parametrize("program", [by_stack, by_assignment, by_evaluation])
+def test_sliced_products_run_as_one_gemm(program):
+    with Counted() as counts:
+        check(program, sample((24, 24)), sample((24, 24), seed=1))
+    assert (counts["gemm_calls"], counts["gemv_calls"]) == (1, 0)
+
+
+@pytest.mark.parametrize("victim", range(3))
+@pytest.mark.parametrize("writes", [False, True])
+def test_a_batch_of_products_sees_what_happens_in_between(victim, writes):
+    def program(xp, a, b, c):
+        seen = []
+        for i in range(24):
+            c[:, i] = a @ b[:, i]
+            if i == 11:
+                seen.append((a, b, c)[victim].sum(axis=0))
+                if writes:
+                    (a, b, c)[victim][2:5] -= 3
+        for i in range(12):
+            b[:, i + 1] = a @ b[:, i] % 5
+        return a, b, c, seen
+
+    check(program, *(sample((24, 24), seed=seed) for seed in range(3)))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "complex128"])
+def test_tiled_transposes(dtype):
+    def program(xp, a, b):
+        return a.T + b, a.T[1:] - a.T[:-1] * b[1:], a.T.real.copy(), xp.stack([a, a]).mT + b
+
+    check(program, sample((300, 141), dtype), sample((141, 300), dtype, seed=1))
