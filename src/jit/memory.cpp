@@ -95,6 +95,12 @@ Array transfer(Array x, Device device) {
   Array result;
   if (Internals::is_constant(x)) {
     result = fill({}, Internals::constant(x), device);
+  } else if (Layout layout = Internals::layout(x);
+             !is_dense(layout) && is_dense(permuted(layout, memory_order(layout)))) {
+    // A transposed array travels as it lies in memory, and keeps its order.
+    result = transfer(view(std::move(x), permuted(layout, memory_order(layout))), device);
+    layout.offset = 0;
+    result = view(std::move(result), std::move(layout));
   } else if (x.device().is_cpu()) {
     const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)));
     result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
