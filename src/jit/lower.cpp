@@ -5,6 +5,7 @@
 //   - a view cuts across its axes in a way that no strides express;
 //   - it would be computed so many times over that storing it is cheaper;
 //   - it is a reduction that a loop on which it does not depend would repeat;
+//   - it is a reduction of a few long rows that a GPU would pass over again;
 //   - it is to be stored, but the kernel does not visit each of its elements exactly once;
 //   - the kernel grows too long.
 #include <algorithm>
@@ -226,6 +227,14 @@ class Lowering {
     return draft_.output_loops == 0 && fold_depth_ == 0;
   }
 
+  // Several passes over a row stay within one block, so a few long rows would use only a few.
+  bool would_idle_a_gpu(const Node& node, const Affine& index) const {
+    constexpr std::int64_t enough_rows = 256;
+    constexpr std::int64_t long_row = 1 << 16;
+    return !node.device.is_cpu() && index.innermost() < draft_.output_loops &&
+           node.size < enough_rows && node.edges[0]->layout.size() >= long_row * node.size;
+  }
+
   bool is_recomputed_too_often(int slot, const Affine& index) {
     const Region::Member& member = region_.members[slot];
     Visits& visits = visits_[slot];
@@ -254,7 +263,9 @@ class Lowering {
   int lower_node(int slot, const Affine& index) {
     if (demand_) return none;
     const Node& node = *region_.members[slot].node;
-    if (needs_loop(node) && !can_fold_here(index)) return demand(slot, Reason::Reduction);
+    if (needs_loop(node) && (!can_fold_here(index) || would_idle_a_gpu(node, index))) {
+      return demand(slot, Reason::Reduction);
+    }
     for (const Visit& visit : visits_[slot].list) {
       if (visit.index == index) return visit.value;
     }

@@ -80,7 +80,7 @@ def test_reductions_of_every_dtype(dtype):
 )
 def test_rows_and_columns(shape, axis):
     x = sample(shape, "float32")
-    check(lambda xp, x: ((x * x).sum(axis), x.argmax(axis)), x)
+    check(lambda xp, x: (abs(x).sum(axis), x.argmax(axis)), x)
 
 
 def test_reductions_over_axes_that_do_not_merge():
@@ -134,6 +134,12 @@ def test_softmax_in_place(shape):
         return x, total
 
     check(program, noise(shape, "float32"), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("shape", "kernels"), [((300, 2**16), 1), ((3, 2**16), 2)])
+def test_a_few_long_rows_are_not_left_to_a_few_blocks(shape, kernels):
+    x = lf.empty(shape, dtype="float32", device="cpu")
+    assert len(lf.explain(x - x.max(1, keepdims=True), device="cuda").kernels) == kernels
 
 
 def test_a_row_total_added_to_an_element_that_the_whole_team_reads():
@@ -221,6 +227,15 @@ def test_offsets_beyond_32_bits():
         (x + 1, x.sum(), x.cumsum(), x[[63, 1]]),
         (want + 1, want.sum(), want.cumsum(), want[[63, 1]]),
     )
+
+
+def test_transfers_keep_the_memory_order():
+    x = sample((3, 3, 4, 5))[1:].transpose(2, 0, 3, 1)
+    there = lf.asarray(x.base, device="cpu").reshape(3, 3, 4, 5)[1:].transpose(2, 0, 3, 1)
+    for device in (lf.empty(0).device, "cpu"):
+        there = there.to_device(device)
+        assert there.strides == x.strides
+        assert_same(there, x)
 
 
 def test_transfers_longer_than_the_staging_buffers():
