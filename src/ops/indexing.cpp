@@ -44,7 +44,8 @@ bool acts_as_integer(const Array& index) {
   return index.ndim() == 0 && index.dtype() != bool_;
 }
 
-Selector selector_at(const Layout& layout, int axis, const Array& array, int position) {
+[[gnu::noinline]] Selector selector_at(const Layout& layout, int axis, const Array& array,
+                                       int position) {
   Selector selector{&array, {}, axis, position};
   const bool is_mask = array.dtype() == bool_;
   for (int i = 0; i < (is_mask ? array.ndim() : 1); ++i) {
@@ -71,6 +72,54 @@ bool selectors_are_adjacent(std::span<const Index> indices) {
   return std::none_of(std::find_if_not(first, indices.end(), selects), indices.end(), selects);
 }
 
+/// Where the element is, if the items are a plain integer for every axis.
+std::optional<std::int64_t> element_offset(const Array& x, std::span<const Index> indices) {
+  if (std::ssize(indices) != x.ndim()) return std::nullopt;
+  for (const Index& index : indices) {
+    if (index.kind() != Index::Kind::Integer) return std::nullopt;
+  }
+  std::int64_t offset = Internals::layout(x).offset;
+  for (int axis = 0; axis < x.ndim(); ++axis) {
+    offset += checked_position(indices[axis].integer(), axis, x.shape()[axis]) * x.strides()[axis];
+  }
+  return offset;
+}
+
+/// A 0-d view of the storage of `x`, which must have one.
+[[gnu::always_inline]] inline Array point_view(const Array& x, std::int64_t offset = 0) {
+  retain(Internals::storage(x));
+  Array result = Internals::adopt(Internals::storage(x), {}, x.dtype(), x.device());
+  Internals::layout(result).offset = offset;
+  if (!x.is_writeable()) Internals::mark_read_only(result);
+  return result;
+}
+
+[[gnu::noinline]] Array read_uncommon(const Array& x, const Subscript& subscript) {
+  if (!subscript.selectors.empty()) return read_selected(x, subscript);
+  if (subscript.is_element) return x.is_scalar() ? x : jit::element(x, subscript.view.offset);
+  Array part = jit::view(x, subscript.view);
+  return subscript.copies ? jit::copy(std::move(part)) : std::move(part);
+}
+
+/// Turns `result`, a `point_view` of `x`, into `x[indices]`. Returns whether that is a view.
+bool read_into(Array& result, const Array& x, std::span<const Index> indices) {
+  const Subscript subscript(x, indices, Internals::layout(result));
+  if (subscript.selectors.empty() && !subscript.is_element && !subscript.copies) return true;
+  result = read_uncommon(x, subscript);
+  return false;
+}
+
+[[gnu::noinline]] Array read_from_scalar(const Array& x, std::span<const Index> indices) {
+  Layout layout;
+  return read_uncommon(x, Subscript(x, indices, layout));
+}
+
+Array read_from_storage(const Array& x, std::span<const Index> indices) {
+  Array result = point_view(x);
+  read_into(result, x, indices);
+  return result;
+}
+
 Op combining_op(Combine combine, DType dtype) {
   if (dtype == bool_) {
     if (combine == Combine::Add || combine == Combine::Maximum) return Op::Or;
@@ -86,58 +135,10 @@ Op combining_op(Combine combine, DType dtype) {
   return ops[static_cast<int>(combine)];
 }
 
-// Subscripts of integers and slices alone fill inner loops, so they are applied without a
-// Subscript.
-
-std::optional<std::int64_t> element_offset(const Array& x, std::span<const Index> indices) {
-  const Layout& layout = Internals::layout(x);
-  if (std::cmp_not_equal(indices.size(), x.ndim()) || x.is_scalar()) return std::nullopt;
-  for (const Index& index : indices) {
-    if (index.kind() != Index::Kind::Integer) return std::nullopt;
-  }
-  std::int64_t offset = layout.offset;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    offset +=
-        checked_position(indices[axis].integer(), axis, layout.shape[axis]) * layout.strides[axis];
-  }
-  return offset;
-}
-
-bool only_narrows(const Array& x, std::span<const Index> indices) {
-  for (const Index& index : indices) {
-    if (index.kind() != Index::Kind::Integer && index.kind() != Index::Kind::Slice) return false;
-  }
-  return std::cmp_less_equal(indices.size(), x.ndim()) && !x.is_scalar();
-}
-
-Array basic_view(const Array& x, std::span<const Index> indices) {
-  Array result = x;
-  Layout& view = Internals::layout(result);
-  int kept = 0;
-  for (int axis = 0; axis < x.ndim(); ++axis) {
-    std::int64_t extent = x.shape()[axis];
-    std::int64_t stride = x.strides()[axis];
-    if (std::cmp_less(axis, indices.size())) {
-      if (indices[axis].kind() == Index::Kind::Integer) {
-        view.offset += checked_position(indices[axis].integer(), axis, extent) * stride;
-        view.shape.pop_back();
-        view.strides.pop_back();
-        continue;
-      }
-      const Steps steps = resolve(indices[axis].slice(), extent);
-      view.offset += steps.first * stride;
-      extent = steps.count;
-      stride *= steps.step;
-    }
-    view.shape[kept] = extent;
-    view.strides[kept++] = stride;
-  }
-  return result;
-}
-
 }  // namespace
 
-detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
+detail::Subscript::Subscript(const Array& x, std::span<const Index> indices, Layout& result)
+    : view(result) {
   const Layout& layout = Internals::layout(x);
   const int unnamed = x.ndim() - axes_indexed(x, indices);
   view.offset = layout.offset;
@@ -192,23 +193,16 @@ detail::Subscript::Subscript(const Array& x, std::span<const Index> indices) {
 }
 
 Array getitem(const Array& x, std::span<const Index> indices) {
+  if (x.is_scalar()) return read_from_scalar(x, indices);
   if (const auto offset = element_offset(x, indices)) return jit::element(x, *offset);
-  if (only_narrows(x, indices)) return basic_view(x, indices);
-  Subscript subscript(x, indices);
-  if (!subscript.selectors.empty()) return read_selected(x, subscript);
-  if (subscript.is_element) return x.is_scalar() ? x : jit::element(x, subscript.view.offset);
-  if (subscript.copies) return jit::copy(jit::view(x, std::move(subscript.view)));
-  return jit::view(x, std::move(subscript.view));
+  return read_from_storage(x, indices);
 }
 
 void setitem(const Array& x, std::span<const Index> indices, Array values) {
   require_writeable(x);
-  if (only_narrows(x, indices) && values.ndim() == 0) {
-    jit::assign(basic_view(x, indices), assignable(std::move(values), x.dtype()));
-    return;
-  }
-  Subscript subscript(x, indices);
-  values = assignable(std::move(values), x.dtype());
+  Array target = point_view(x);
+  const Subscript subscript(x, indices, Internals::layout(target));
+  if (values.dtype() != x.dtype()) values = assignable(std::move(values), x.dtype());
   if (!subscript.selectors.empty()) {
     write_selected(x, subscript, std::move(values), Op::Copy);
     return;
@@ -216,28 +210,35 @@ void setitem(const Array& x, std::span<const Index> indices, Array values) {
   if (subscript.is_element && values.ndim() > 0) {
     fail<ValueError>("setting an array element with a sequence, of shape {}", values.shape());
   }
-  jit::assign(jit::view(x, std::move(subscript.view)), std::move(values));
+  jit::assign(target, std::move(values));
 }
 
 void combine_at(const Array& x, std::span<const Index> indices, Array values, Combine combine) {
   require_writeable(x);
   const Op op = combining_op(combine, x.dtype());
-  Subscript subscript(x, indices);
+  Array target = point_view(x);
+  const Subscript subscript(x, indices, Internals::layout(target));
   values = assignable(std::move(values), x.dtype());
-  if (!subscript.selectors.empty()) {
+  if (subscript.selectors.empty()) {
+    jit::assign(target, jit::elementwise(op, x.dtype(), Array(target), std::move(values)));
+  } else {
     write_selected(x, subscript, std::move(values), op);
-    return;
   }
-  const Array target = jit::view(x, std::move(subscript.view));
-  jit::assign(target, jit::elementwise(op, x.dtype(), Array(target), std::move(values)));
 }
 
-Indexed::Indexed(const Array& base, std::span<const Index> indices)
-    : Array(getitem(base, indices)) {
-  if (is_scalar() || Internals::storage(*this) != Internals::storage(base)) {
-    base_ = base;
-    indices_.assign(indices.begin(), indices.end());
+Indexed::Indexed(const Array& base, std::span<const Index> indices) {
+  if (base.is_scalar()) {
+    Array::operator=(read_from_scalar(base, indices));
+  } else if (const auto offset = element_offset(base, indices)) {
+    Array::operator=(jit::element(base, *offset));
+    base_ = point_view(base, *offset);
+    return;
+  } else {
+    Array::operator=(point_view(base));
+    if (read_into(*this, base, indices)) return;
   }
+  base_ = base;
+  indices_.assign(indices.begin(), indices.end());
 }
 
 Indexed& Indexed::operator=(Array other) & {

@@ -11,20 +11,8 @@
 
 namespace lazyfire::detail {
 
-Steps resolve(Slice range, std::int64_t extent) {
-  if (range.step == 0) fail<ValueError>("slice step cannot be zero");
-  const bool backwards = range.step < 0;
-  const std::int64_t lowest = backwards ? -1 : 0;
-  const auto clipped = [&](std::int64_t position) {
-    return std::clamp(position < 0 ? position + extent : position, lowest, extent + lowest);
-  };
-  const std::int64_t first = clipped(range.start);
-  const std::int64_t distance = clipped(range.stop) - first;
-  if (backwards ? distance >= 0 : distance <= 0) return {};
-  if (range.step == 1) return {first, distance, 1};
-  const std::int64_t count = ((backwards ? distance + 1 : distance - 1) / range.step) + 1;
-  // The step of a single position may be large enough to overflow a stride.
-  return {first, count, count == 1 ? 1 : range.step};
+void fail_zero_step() {
+  fail<ValueError>("slice step cannot be zero");
 }
 
 Array narrowed(Array x, int axis, Steps steps) {

@@ -17,8 +17,25 @@ struct Steps {
   std::int64_t step = 1;
 };
 
+[[noreturn]] void fail_zero_step();
+
 /// Clips `range` to an axis, as Python does. Throws ValueError for a zero step.
-Steps resolve(Slice range, std::int64_t extent);
+inline Steps resolve(Slice range, std::int64_t extent) {
+  if (range.step == 0) fail_zero_step();
+  const bool backwards = range.step < 0;
+  const std::int64_t lowest = backwards ? -1 : 0;
+  const auto clipped = [&](std::int64_t position) {
+    if (position >= 0) return position < extent ? position : extent + lowest;
+    return position >= -extent ? position + extent : lowest;
+  };
+  const std::int64_t first = clipped(range.start);
+  const std::int64_t distance = clipped(range.stop) - first;
+  if (backwards ? distance >= 0 : distance <= 0) return {};
+  if (range.step == 1) return {first, distance, 1};
+  const std::int64_t count = ((backwards ? distance + 1 : distance - 1) / range.step) + 1;
+  // The step of a single position may be large enough to overflow a stride.
+  return {first, count, count == 1 ? 1 : range.step};
+}
 
 /// A view of these positions along one axis, which the caller has checked.
 Array narrowed(Array x, int axis, Steps steps);

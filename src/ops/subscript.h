@@ -20,9 +20,10 @@ struct Selector {
 
 struct Subscript {
   /// Throws IndexError unless the items fit `x`. The values in index arrays are not checked yet.
-  Subscript(const Array& x, std::span<const Index> indices);
+  /// The view goes straight into `result`, which is empty: moving it would take as long again.
+  Subscript(const Array& x, std::span<const Index> indices, Layout& result);
 
-  Layout view;  ///< without the axes that selectors index
+  Layout& view;  ///< without the axes that selectors index
   std::vector<Selector> selectors;
 
   /// Where among the axes of the view the selectors' joint shape goes.

@@ -445,16 +445,17 @@ class Writer:
         shape = x.value.shape
         require(shape)
         items = [self.any_window(n) if self.chance(0.3) else ":" for n in shape]
-        first, joint = self.rng.randrange(len(shape)), ()
+        first = self.rng.randrange(len(shape))
         if self.chance(0.5):
             last = self.rng.randint(first + 1, len(shape))
             first, last = (0, len(shape)) if self.chance(0.4) else (first, last)
             items[first:last] = [f"apart({self.condition(shape[first:last], self.pick(0, 0, 1))})"]
         else:
             joint = tuple(self.rng.choices(self.extents, k=self.pick(1, 1, 2)))
+            others = math.prod(shape[:first] + shape[first + 1 :])
+            require(max(others, 1) * math.prod(joint) <= 4 * self.limit)
             for axis in {first, self.rng.randrange(len(shape))}:
                 items[axis] = f"apart({self.positions(joint, shape[axis])})"
-        require(x.value.size // max(shape[first], 1) * math.prod(joint) <= 10 * self.limit)
         return ", ".join(items)
 
     def create(self):
