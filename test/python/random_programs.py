@@ -251,6 +251,7 @@ class Writer:
             try:
                 if depth > 0 and self.chance(0.85):
                     forms = [self.binary] * 9 + [self.unary, self.reduction, self.derived] * 2
+                    forms += [self.shared]
                     forms += [self.choice, self.scan, self.product, self.gather, self.rearranged]
                     return self.rng.choice(forms)(shape, depth - 1)
                 if self.chance(0.93):
@@ -332,6 +333,21 @@ class Writer:
             require(len(axes) == 1)
         axis = axes[0] if len(axes) == 1 else tuple(axes)
         return self.term(f"{x}.{name}(axis={axis}, keepdims={keep})")
+
+    def shared(self, shape, depth):
+        """One nameless value that is read twice, as in a softmax or a difference."""
+        require(shape)
+        x, axis = self.real(self.exactly(shape, depth)), self.rng.randrange(len(shape))
+        if self.chance(0.5):
+            x = self.term(f"({x} // 2 % 5)")  # costly enough to be kept rather than recomputed
+        other = self.pick(
+            f"t.max({axis}, keepdims=True)",
+            f"whole(t).sum({axis}, keepdims=True)",
+            f"whole(t).sum({axis}, keepdims=True)",
+            f"xp.flip(t, {axis})",
+            "t.min()",
+        )
+        return self.term(f"(lambda t: t {self.pick('-', '*', '==')} {other})({x})")
 
     def scan(self, shape, depth):
         require(shape)
@@ -522,6 +538,46 @@ class Writer:
             return [f"xp.{name}.at({left}, xp.s_[{subscript}], {value})"]
         return [f"{x}[{subscript}] {self.pick('=', '=', '+=')} {value}"]
 
+    def masked_update(self):
+        """`x[m] = f(x[m], y[m])`, perhaps with something else happening half way."""
+        x = self.target()
+        shape = x.value.shape
+        require(shape)
+        rank = self.pick(len(shape), len(shape), self.rng.randint(1, len(shape)))
+        mask, part = self.fresh(), self.fresh()
+        left = x.text if VARIABLE.fullmatch(x.text) or x.text.endswith("]") else f"{x}[...]"
+        y = self.exactly(shape, self.pick(0, 0, 1))
+        value = f"{x}[{mask}] {self.pick('+', '-')} {y}[{mask}]"
+        require(np.can_cast(y.value.dtype, x.value.dtype))
+        first = f"{mask} = dense({self.condition(shape[:rank], 1)}.copy())"
+        if self.chance(0.3):
+            return [first, f"{left}[{mask}] {self.pick('+=', '-=')} {y}[{mask}]"]
+        if self.chance(0.4):
+            return [first, f"{x}[{mask}] = {value}"]
+        between = self.pick(
+            f"{mask}[...] = apart(xp.flip({mask}))",
+            f"{x}[...] = {self.value_for(x, shape)}",
+            f"{x}[-1] = 1",
+            f"{part} = dense({part}[::-1] + {part})",
+            f"{part} = dense({part} + xp.arange(len({part})).astype({part}.dtype).reshape("
+            f"(-1,) + (1,) * {len(shape) - rank}))",
+            f"{part}[:1] = 1",
+            f"force({part})",
+        )
+        return [first, f"{part} = dense({value})", between, f"{x}[{mask}] = {part}"]
+
+    def stencil(self):
+        x = self.target()
+        require(x.value.ndim > 0)
+
+        def shifted(by=None):
+            ends = [(":-2", "1:-1", "2:")[by or self.rng.randrange(3)] for _ in x.value.shape]
+            ends = [end if n > 3 else ":" for end, n in zip(ends, x.value.shape, strict=True)]
+            return f"{x}[{', '.join(ends)}]"
+
+        value = f"{shifted()} - {shifted()}" + self.pick("", f" + {shifted()}")
+        return [f"{shifted(1)} {self.pick('=', '+=')} {value}"] * self.pick(1, 2, 3)
+
     def sweep(self):
         """Writes slice after slice, which is what the queue of writes is for."""
         x = self.target()
@@ -591,7 +647,7 @@ class Writer:
     def write(self, steps):
         kinds = [self.compute] * 6 + [self.alias, self.assign, self.update, self.drop] * 3
         kinds += [self.write_selected, self.replay, self.advance, self.write_out] * 2
-        kinds += [self.create, self.select, self.sweep]
+        kinds += [self.create, self.select, self.sweep, self.masked_update, self.stencil]
         kinds += [self.observe] * self.pick(0, 2, 6) + [self.export] * self.pick(0, 0, 1)
         for step in range(steps):
             self.focus = None
