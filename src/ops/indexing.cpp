@@ -88,7 +88,7 @@ std::optional<std::int64_t> element_offset(const Array& x, std::span<const Index
 /// A 0-d view of the storage of `x`, which must have one.
 [[gnu::always_inline]] inline Array point_view(const Array& x, std::int64_t offset = 0) {
   retain(Internals::storage(x));
-  Array result = Internals::adopt(Internals::storage(x), {}, x.dtype(), x.device());
+  Array result = Internals::adopt(Internals::storage(x), x.dtype(), x.device());
   Internals::layout(result).offset = offset;
   if (!x.is_writeable()) Internals::mark_read_only(result);
   return result;
