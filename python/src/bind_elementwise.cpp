@@ -15,8 +15,8 @@ Object where_or_nonzero(Array condition, std::optional<Array> x, std::optional<A
   return to_python(nonzero(std::move(condition)));
 }
 
-Result clip_either_spelling(Array a, std::optional<Array> a_min, std::optional<Array> a_max,
-                            Out out, std::optional<Array> min, std::optional<Array> max) {
+Result clip_either_spelling(Array a, std::optional<Array> min, std::optional<Array> max, Out out,
+                            std::optional<Array> a_min, std::optional<Array> a_max) {
   if ((a_min && min) || (a_max && max)) throw ValueError("clip: a bound is given twice");
   return out(clip(std::move(a), std::move(a_min ? a_min : min), std::move(a_max ? a_max : max)));
 }
@@ -42,7 +42,7 @@ LAZYFIRE_BINDINGS(elementwise, m) {
   m.def("where(condition, x=None, y=None, /)",
         "`x` where the condition holds and `y` elsewhere; without them, `nonzero(condition)`.",
         &where_or_nonzero);
-  m.def("clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None)",
+  m.def("clip(a, min=None, max=None, out=None, *, a_min=None, a_max=None)",
         "Limits the values to an interval.", &clip_either_spelling);
   m.def("astype(x, dtype, /, *, copy=True, device=None)", "The values converted to another type.",
         &astype_or_same);

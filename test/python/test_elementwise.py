@@ -275,3 +275,8 @@ def test_whole_array_comparisons():
         )
 
     check(program, np.array([1, np.inf, np.nan]))
+
+
+def test_complex_tanh_needs_a_direction_even_when_saturated():
+    z = np.array([complex(re, im) for re in (1, 50, np.inf) for im in (np.inf, np.nan)])
+    check(lambda xp, z: (xp.tanh(z).real, xp.tanh(z).imag), z)

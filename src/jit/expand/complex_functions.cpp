@@ -120,7 +120,8 @@ Parts complex_tanh(const Parts& z) {
   const Value secant_squared = fma(tangent, tangent, 1);
   const Value sinh = float_rule(Op::Sinh, z.re);
   const Value divisor = fma(secant_squared * sinh, sinh, 1);
-  const Value flat = abs(z.re) > -std::log(format_of(z.re).epsilon) / 2 + 1;
+  const Value saturated = abs(z.re) > -std::log(format_of(z.re).epsilon) / 2 + 1;
+  const Value flat = saturated & (is_finite(z.im) | is_inf(z.re));
   const Value re =
       where(flat, copysign(1, z.re), secant_squared * sqrt(fma(sinh, sinh, 1)) * sinh / divisor);
   const Value im = where(flat, tangent / secant_squared / sinh / sinh, tangent / divisor);
