@@ -10,9 +10,10 @@ from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-from lazyfire import _core, _errstate, _files, _index_tricks, _inspection, _vocabulary
+from lazyfire import _composed, _core, _errstate, _files, _index_tricks, _inspection, _vocabulary
 from lazyfire._array_api import __array_api_version__ as __array_api_version__
 from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
+from lazyfire._composed import *
 from lazyfire._config import init as init
 from lazyfire._core import *
 from lazyfire._core import __version__ as __version__
@@ -34,13 +35,13 @@ if _TYPE_CHECKING:
     from lazyfire import random as random
 else:
     _SUBMODULES = ("lib", "linalg", "profiler", "random")
-    _PARTS = (_core, _errstate, _files, _index_tricks, _inspection, _vocabulary)
+    _PARTS = (_composed, _core, _errstate, _files, _index_tricks, _inspection, _vocabulary)
     __all__ = ["explain", "init", *_SUBMODULES, *(name for part in _PARTS for name in part.__all__)]
 
-    def __getattr__(name):
+    def __getattr__(name: str) -> object:
         if name in _SUBMODULES:
             return _import_module(f"lazyfire.{name}")
         raise AttributeError(f"module 'lazyfire' has no attribute {name!r}")
 
-    def __dir__():
+    def __dir__() -> set[str]:
         return {*globals(), *_SUBMODULES}

@@ -46,7 +46,7 @@ class Archive(Mapping[str, Array]):
         return name in self._source
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._source)
+        return iter(self.files)
 
     def __len__(self) -> int:
         return len(self._source)

@@ -20,7 +20,7 @@ def reduce(array: Array, protocol: int) -> tuple[Any, ...]:
     host = numpy.asarray(array)
     order: Any = "F" if host.flags.f_contiguous and not host.flags.c_contiguous else "C"
     elements = host.ravel(order).view(numpy.uint8)
-    data = PickleBuffer(elements) if protocol >= 5 else elements.tobytes()
+    data = PickleBuffer(elements.data) if protocol >= 5 else elements.tobytes()
     # An array on the default device opens on the reader's default device, GPU or not.
     device = None if array.device == _core._default_device() else array.device
     is_scalar = isinstance(array, _core._Scalar)

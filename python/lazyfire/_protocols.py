@@ -120,8 +120,7 @@ def _named_arguments(
 def _holds_other_data(values: Iterable[Any]) -> bool:
     """Whether there is a value that we cannot hold, such as text, a date or a masked array."""
     return any(
-        isinstance(x, (numpy.ndarray, numpy.generic, str))
-        and not _core._is_operand(x)
+        isinstance(x, (numpy.ndarray, numpy.generic, str)) and not _core._is_operand(x)
         for x in values
     )
 

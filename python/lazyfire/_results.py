@@ -7,9 +7,11 @@ from typing import Any
 
 @cache
 def _result_type(name: str, fields: str) -> Any:
-    result = namedtuple(name, fields, module="lazyfire")  # type: ignore[misc]
-    result.__reduce__ = lambda self: (make, (name, fields, tuple(self)))  # type: ignore[method-assign]
-    return result
+    def reduce(self: tuple[Any, ...]) -> tuple[Any, ...]:
+        return make, (name, fields, tuple(self))
+
+    base = namedtuple(name, fields)  # type: ignore[misc]
+    return type(name, (base,), {"__slots__": (), "__module__": "lazyfire", "__reduce__": reduce})
 
 
 def make(name: str, fields: str, items: tuple[Any, ...]) -> Any:

@@ -1,6 +1,8 @@
 """Constants, scalar types and other names that compute nothing, and so are NumPy's own objects."""
 
 from numpy import (
+    False_,
+    True_,
     bool,
     bool_,
     byte,
@@ -60,6 +62,8 @@ from numpy import (
 )
 
 __all__ = [
+    "False_",
+    "True_",
     "bool",
     "bool_",
     "byte",
