@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from compare import COMPLEXES, DTYPES, INTEGERS, check, check_outcome, check_raises, sample
-from special_values import UFUNCS, all_pairs, describe, mismatches, special_values
 
 import lazyfire as lf
+from compare import COMPLEXES, DTYPES, INTEGERS, check, check_outcome, check_raises, sample
+from special_values import UFUNCS, all_pairs, describe, mismatches, special_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -5,10 +5,10 @@ import operator
 
 import numpy as np
 import pytest
-from compare import DTYPES, INTEGERS, check, check_outcome, check_raises
-from special_values import UFUNCS, all_pairs, special_values
 
 import lazyfire as lf
+from compare import DTYPES, INTEGERS, check, check_outcome, check_raises
+from special_values import UFUNCS, all_pairs, special_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

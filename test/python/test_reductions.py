@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from compare import DTYPES, Counted, assert_same, check, check_outcome, check_raises, sample
 
 import lazyfire as lf
+from compare import DTYPES, Counted, assert_same, check, check_outcome, check_raises, sample
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

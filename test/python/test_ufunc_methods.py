@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from compare import check, check_outcome, check_raises, sample
 
 import lazyfire as lf
+from compare import check, check_outcome, check_raises, sample
 
 FOLDS = [
     *(("add", "int8"), ("add", "bool"), ("multiply", "complex128"), ("subtract", "float64")),
@@ -98,7 +98,8 @@ def test_folds(name, dtype):
 
 def test_reduceat():
     x = sample((2, 1500))
-    check(lambda xp, x: xp.add.reduceat(x, [0, 900, 300], axis=1), x)
+    check(lambda xp, x: xp.add.reduceat(x, [0, 900, 300, 310, 1490], axis=1), x)
+    check(lambda xp, x: xp.add.reduceat(x[0], [0, 700]), x)
     check(lambda xp, x: xp.maximum.reduceat(x, xp.arange(0, 1500, 7), axis=1), x)
     check(lambda xp, x: xp.add.reduceat(x, xp.arange(0), axis=1), x)
 

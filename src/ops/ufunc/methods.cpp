@@ -62,12 +62,16 @@ void update_in_rounds(const Ufunc& ufunc, const Array& target, std::span<const I
   detail::jit::assign(target, reshape(updated, target.shape()));
 }
 
-// Many short segments: each starts as its first element, and `at` folds in all the others.
+// Beyond this length a reduction of its own is more accurate than a segment's share of a scatter.
+constexpr std::int64_t longest_short_segment = 128;
+
+// Each segment starts as its first element, and `at` folds in the others of all the short ones.
 Array fold_short_segments(const Ufunc& ufunc, const Array& x, const Array& starts) {
   const Device device = x.device();
-  const Array stops =
-      concatenate({getitem(starts, {slice(1, {})}), full({1}, x.shape()[0], int64, device)});
-  const Array others = maximum(stops - starts - 1, 0);
+  const Array lengths =
+      concatenate({getitem(starts, {slice(1, {})}), full({1}, x.shape()[0], int64, device)}) -
+      starts;
+  const Array others = where(lengths > longest_short_segment, 0, maximum(lengths - 1, 0));
   const Array segments = repeat(detail::jit::iota(starts.shape(), int64, device), others);
   const Array shifts = starts + 1 - (cumsum(others) - others);
   Array sources = detail::jit::iota(segments.shape(), int64, device) + take(shifts, segments);
@@ -90,8 +94,6 @@ Array Ufunc::accumulate(Array x, std::int64_t axis, std::optional<DType> dtype) 
 }
 
 Array Ufunc::reduceat(Array x, Array indices, std::int64_t axis, std::optional<DType> dtype) const {
-  // A reduction of its own is more accurate, and from this mean length on it is also faster.
-  constexpr std::int64_t long_segment = 256;
   if (x.ndim() == 0) fail<TypeError>("{}: cannot reduceat on a scalar", name());
   const int along = detail::normalize_axis(name(), axis, x.ndim());
   if (indices.ndim() != 1) {
@@ -108,18 +110,13 @@ Array Ufunc::reduceat(Array x, Array indices, std::int64_t axis, std::optional<D
     }
   }
   if (starts.empty()) return copy(moveaxis(getitem(x, {slice(0, 0)}), 0, along));
-  if (length < long_segment * indices.size()) {
-    const Array result = fold_short_segments(*this, x, to_device(std::move(indices), x.device()));
-    return astype(moveaxis(result, 0, along), result_dtype, along != 0);
-  }
+  const Array result = fold_short_segments(*this, x, to_device(std::move(indices), x.device()));
   starts.push_back(length);
-  std::vector<Array> pieces;
   for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
-    pieces.push_back(starts[i + 1] > starts[i] + 1
-                         ? reduce(getitem(x, {slice(starts[i], starts[i + 1])}), 0, {result_dtype})
-                         : getitem(x, {starts[i]}));
+    if (starts[i + 1] - starts[i] <= longest_short_segment) continue;
+    setitem(result, {i}, reduce(getitem(x, {slice(starts[i], starts[i + 1])}), 0, {result_dtype}));
   }
-  return stack(std::move(pieces), along);
+  return astype(moveaxis(result, 0, along), result_dtype, along != 0);
 }
 
 void Ufunc::at(const Array& target, std::span<const Index> indices,
