@@ -17,6 +17,13 @@ constexpr std::int64_t largest_host_copy = 1 << 19;
 constexpr std::int64_t least_bytes_to_swap = 1 << 15;
 constexpr std::int64_t shortest_run_to_swap = 32;
 
+// With the axes of length one that a vector's product drops.
+Dims product_shape(const Node& product) {
+  Dims shape = product.edges[0]->layout.shape;
+  shape.back() = product.edges[1]->layout.shape.back();
+  return shape;
+}
+
 char* address_of(const Edge& edge) {
   return edge.value->buffer.data() + edge.byte_offset();
 }
@@ -97,26 +104,54 @@ void Evaluator::call(Node& node, const Step& step, const Activity& activity, Rea
 void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   Edge& a = *node.edges[0];
   Edge& b = *node.edges[1];
-  Dims shape = a.layout.shape;
-  shape.back() = b.layout.shape.back();
-  const Layout c = dense_layout(shape);
+  const Layout c = dense_layout(product_shape(node));
   const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device.kind};
   const ProductObstacles obstacles = find_obstacles(layouts);
   const auto require = [&](Edge& edge, bool is_obstacle) {
     if (is_obstacle) {
-      first.push_back({snapshot(edge, shape.size() - 2), Reason::Unaddressable});
+      first.push_back({snapshot(edge, c.rank() - 2), Reason::Unaddressable});
     } else if (edge.value->is_pending()) {
       first.push_back({NodeRef(*edge.value), Reason::ProductOperand});
     }
   };
   require(a, obstacles.a);
   require(b, obstacles.b);
-  if (!first.empty()) return;
+  if (first.empty()) call_product(node, layouts, node, reason);
+}
 
+// A product that only a write wants goes straight into the target, if BLAS can address that.
+bool Evaluator::attempt_product_in_place(Node& write, Reason reason) {
+  const Edge& to = *write.edges[0];
+  const Edge& from = *write.edges[1];
+  if (write.arity != 2 || from.value == nullptr || from.value->op != Op::Product) return false;
+  const Node& product = *from.value;
+  const Dims order = memory_order(from.layout);
+  if (product.references > 1 || product.dtype != to.dtype || product.size != write.size ||
+      !is_dense(permuted(from.layout, order)) || to.value->sharers > 0) {
+    return false;
+  }
+  for (const Edge* factor : product.operands()) {
+    if (factor->value->is_pending() || factor->value == to.value) return false;
+  }
+  const auto c = reshaped(permuted(to.layout, order), product_shape(product));
+  if (!c) return false;
+  const ProductLayouts layouts{product.edges[0]->layout, product.edges[1]->layout, *c,
+                               product.dtype, product.device.kind};
+  const ProductObstacles obstacles = find_obstacles(layouts);
+  if (obstacles.a || obstacles.b || obstacles.c) return false;
+  call_product(product, layouts, write, reason);
+  return true;
+}
+
+// `node` is the product itself, or the write that stores it.
+void Evaluator::call_product(const Node& product, const ProductLayouts& layouts, Node& node,
+                             Reason reason) {
+  const Edge& a = *product.edges[0];
+  const Edge& b = *product.edges[1];
   const std::array reads{a.value, b.value};
-  const std::array writes{&node};
+  const std::array writes{&node, node.op == Op::Write ? node.edges[0]->value : &node};
   const double work = static_cast<double>(node.size) * static_cast<double>(a.layout.shape.back());
-  Activity activity{Activity::Kind::Library, {}, node.device, node.origin, {}};
+  Activity activity{Activity::Kind::Library, {}, node.device, product.origin, {}};
   ProductDescription description;
   if (observer_ != nullptr || settings().kernel_profiler) {
     description = describe(layouts, a.value == b.value);
@@ -127,7 +162,7 @@ void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   }
   call(node, {reads, writes, work >= long_work || !node.device.is_cpu()}, activity, reason, [&] {
     multiply(backend(node.device), layouts, reads[0]->buffer.data(), reads[1]->buffer.data(),
-             node.buffer.data());
+             writes[1]->buffer.data());
   });
 }
 

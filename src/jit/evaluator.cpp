@@ -137,7 +137,9 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
       } else {
         list_endangered_readers(*root, first);
       }
-      if (!first.empty() || attempt_buffer_swap(*root, reason)) return;
+      if (!first.empty() || attempt_buffer_swap(*root, reason) ||
+          attempt_product_in_place(*root, reason))
+        return;
     }
     if (attempt_plain_copy(*root, reason)) return;
   }

@@ -11,6 +11,7 @@
 
 namespace lazyfire::detail::jit {
 
+struct ProductLayouts;
 struct Step;
 
 struct Task {
@@ -49,6 +50,8 @@ class Evaluator {
 
   // Steps that need no kernel, in calls.cpp. Those that return false do not apply.
   void attempt_product(Node& node, Reason reason, Agenda& first);
+  bool attempt_product_in_place(Node& write, Reason reason);
+  void call_product(const Node& product, const ProductLayouts& layouts, Node& node, Reason reason);
   void attempt_positions(Node& node, Reason reason, Agenda& first);
   bool attempt_plain_copy(Node& node, Reason reason);
   bool attempt_buffer_swap(Node& write, Reason reason);

@@ -253,3 +253,17 @@ def test_tiled_transposes(dtype):
         return a.T + b, a.T[1:] - a.T[:-1] * b[1:], a.T.real.copy(), xp.stack([a, a]).mT + b
 
     check(program, sample((300, 141), dtype), sample((141, 300), dtype, seed=1))
+
+
+@pytest.mark.parametrize("window", [np.s_[2:8, 1:8], np.s_[:7, 3:9], np.s_[::-1, ::-1]])
+def test_a_product_is_stored_straight_into_its_target(window):
+    def program(xp, a, b, c):
+        target = c[window] if c[window].shape[0] == 6 else c[window].T[:6, :7]
+        target[...] = a @ b
+        c[:6, 9] = a @ b[:, 0]
+        return c
+
+    with Counted() as counts:
+        check(program, sample((6, 5)), sample((5, 7), seed=1), sample((10, 10), seed=2))
+    assert (counts["gemm_calls"], counts["gemv_calls"]) == (1, 1)
+    assert counts["kernel_launches"] <= (window[0].step == -1)
