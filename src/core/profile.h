@@ -25,6 +25,9 @@ struct Profile {
     std::int64_t min = INT64_MAX;
     std::int64_t max = 0;
     double bytes = 0;
+
+    /// As reports show it.
+    std::string label() const { return device.is_cpu() ? name : name + " [" + device.name() + "]"; }
   };
 
   struct Event {

@@ -73,10 +73,6 @@ std::string_view kind_name(const Profile::Row& row) {
   return names[static_cast<int>(row.kind)];
 }
 
-std::string row_label(const Profile::Row& row) {
-  return row.device.is_cpu() ? row.name : fmt::format("{} [{}]", row.name, row.device);
-}
-
 std::string scope_path(const Place& place) {
   std::string path;
   for (const std::string& scope : place.scopes) path += (path.empty() ? "" : "/") + scope;
@@ -112,7 +108,7 @@ std::string launch_table(const std::vector<const Profile::Row*>& rows, std::int6
     table.add({share_of(row->total, whole), in_milliseconds(row->total, 3),
                std::to_string(row->count), in_milliseconds(row->min),
                in_milliseconds(row->total / row->count), in_milliseconds(row->max),
-               bandwidth(row->bytes, row->total), row_label(*row), place_label(row->origin)});
+               bandwidth(row->bytes, row->total), row->label(), place_label(row->origin)});
   }
   return table.text();
 }
@@ -137,7 +133,7 @@ std::string compilation_table(const std::vector<const Profile::Row*>& rows) {
   if (rows.empty()) return {};
   ReportTable table({"compile ms", "count", "kernel"}, 2);
   for (const Profile::Row* row : rows) {
-    table.add({in_milliseconds(row->total, 3), std::to_string(row->count), row_label(*row)});
+    table.add({in_milliseconds(row->total, 3), std::to_string(row->count), row->label()});
   }
   return "\n" + table.text();
 }
@@ -282,7 +278,7 @@ std::string trace_report(const Profile& profile) {
       const profiler::Metric& metric = (*event.metrics)[i];
       cells[metric_columns[metric.name]] = format_metric(metric, event.values[i]);
     }
-    cells.insert(cells.end(), {std::string(kind_name(row)), row_label(row), event.shapes,
+    cells.insert(cells.end(), {std::string(kind_name(row)), row.label(), event.shapes,
                                event.geometry, place_label(row.origin)});
     table.add(std::move(cells));
   }

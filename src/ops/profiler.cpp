@@ -93,7 +93,7 @@ QueryResult query(std::string_view name) {
   for (const Profile::Row& row : profile.rows) {
     if (!is_launch(row)) continue;
     std::vector<std::string> names = detail::place_of(row.origin).scopes;
-    names.push_back(row.name);
+    names.insert(names.end(), {row.name, row.label()});
     known.insert(names.begin(), names.end());
     if (std::find(names.begin(), names.end(), name) == names.end()) continue;
     sum.count += row.count;
