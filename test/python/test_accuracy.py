@@ -12,6 +12,9 @@ pytestmark = [
 ]
 
 BOUNDS = {"float32": 4, "float64": 1}
+if lf.empty(0).device != "cpu":
+    # CUDA promises less: its loosest functions are within 4 ULP of the correctly rounded result.
+    BOUNDS = dict.fromkeys(BOUNDS, 4.5)
 ANALYTIC = [
     *("sqrt", "exp", "log", "log2", "log10", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
     *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),

@@ -17,7 +17,7 @@ Binary::Binary(Gpu& gpu, const std::string& name, const std::string& source) : g
                            [&] { return compile(source, target); });
   api.load_module(&module_, image.data());
   try {
-    api.find_function(&function_, module_, name.c_str());
+    api.find_function(&function_, module_, entry_point(name).c_str());
     api.function_attribute(&registers_, FunctionAttribute::Registers, function_);
     api.function_attribute(&most_threads_, FunctionAttribute::MostThreads, function_);
   } catch (const Error&) {
@@ -51,7 +51,7 @@ const Binary& Routines::get(const Routine& routine, DType dtype) {
   if (const auto found = compiled_.find(name); found != compiled_.end()) return found->second;
   Source source;
   source.define("T", fmt::format("typedef {} $;", type_name(dtype)));
-  source.define(name, routine.text);
+  source.define(entry_point(name), routine.text);
   return compiled_.try_emplace(name, gpu_, name, source.text()).first->second;
 }
 

@@ -21,10 +21,15 @@ struct Grid {
   int height = 1;
 };
 
+/// The function for the kernel called `name`. The prefix sets ours apart in NVIDIA's tools.
+inline std::string entry_point(const std::string& name) {
+  return "lf_" + name;
+}
+
 /// One `__global__` function, loaded on one GPU.
 class Binary {
  public:
-  /// Compiles `source`, which defines the function `name`, unless the disk cache has it.
+  /// Compiles `source`, which defines `entry_point(name)`, unless the disk cache has it.
   Binary(Gpu& gpu, const std::string& name, const std::string& source);
   Binary(const Binary&) = delete;
   Binary& operator=(const Binary&) = delete;

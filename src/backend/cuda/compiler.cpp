@@ -19,9 +19,8 @@ constexpr int typical_multiprocessors = 132;
 /// on large GPUs then fits in the L2 cache.
 constexpr std::int64_t ballots_per_multiprocessor = 4096;
 
-/// The prefix keeps a kernel called "exp" apart from the function.
-std::string entry_name(const ir::Kernel& kernel, std::size_t stage) {
-  return fmt::format("lf_{}{}", kernel.name, stage == 0 ? "" : "_parts");
+std::string stage_name(const ir::Kernel& kernel, std::size_t stage) {
+  return stage == 0 ? kernel.name : kernel.name + "_parts";
 }
 
 class Extras {
@@ -98,7 +97,7 @@ class StageProgram {
     const std::scoped_lock lock(mutex_);
     if (const Build* built = find(variant)) return *built;
     Source source;
-    ParameterList parameters = emit_stage(source, name_, mapper_, variant);
+    ParameterList parameters = emit_stage(source, entry_point(name_), mapper_, variant);
     builds_.push_back(std::make_unique<Build>(gpu_, name_, source, variant, std::move(parameters),
                                               newest_.load()));
     newest_.store(builds_.back().get(), std::memory_order_release);
@@ -181,7 +180,7 @@ class CudaProgram final : public Program {
  public:
   CudaProgram(Gpu& gpu, std::shared_ptr<const ir::Kernel> kernel) : kernel_(std::move(kernel)) {
     for (std::size_t i = 0; i < kernel_->stages.size(); ++i) {
-      stages_.emplace_back(gpu, kernel_->stages[i], entry_name(*kernel_, i));
+      stages_.emplace_back(gpu, kernel_->stages[i], stage_name(*kernel_, i));
     }
   }
 
@@ -216,7 +215,7 @@ std::string CudaCompiler::source(const ir::Kernel& kernel) const {
   Source text;
   for (std::size_t i = 0; i < kernel.stages.size(); ++i) {
     const StageMapper mapper(kernel.stages[i]);
-    emit_stage(text, entry_name(kernel, i), mapper, mapper.typical());
+    emit_stage(text, entry_point(stage_name(kernel, i)), mapper, mapper.typical());
   }
   return text.text();
 }
