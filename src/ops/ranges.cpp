@@ -195,13 +195,11 @@ Array logspace(Array start, Array stop, std::int64_t num, bool endpoint, Array b
 
 Array geomspace(Array start, Array stop, std::int64_t num, bool endpoint,
                 std::optional<DType> dtype, std::optional<Device> device) {
-  start = typed(std::move(start));
-  stop = typed(std::move(stop));
   if (any(start == 0).item<bool>() || any(stop == 0).item<bool>()) {
     fail<ValueError>("geomspace: a geometric sequence cannot include zero");
   }
-  DType type = promote_types(result_type(start, stop), dtype.value_or(settings().default_fp));
-  if (!is_inexact(type)) type = settings().default_fp;
+  const DType bounds_type = promote_types(spacing_type(start, start), spacing_type(stop, stop));
+  const DType type = promote_types(bounds_type, dtype.value_or(settings().default_fp));
   const Device place = spacing_device(start, stop, device);
   start = spacing_bound(std::move(start), type, place);
   stop = spacing_bound(std::move(stop), type, place);
