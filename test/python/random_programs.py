@@ -586,26 +586,39 @@ class Writer:
         n = x.value.shape[axis]
         at = ":, " * axis
         rest = (*x.value.shape[:axis], *x.value.shape[axis + 1 :])
-        setup, inner = [], self.pick(*self.extents)
-        if len(rest) == 1 and self.chance(0.6):
-            by_column = self.chance(0.5)
-            a = self.exactly((rest[0], inner) if by_column else (inner, rest[0]), 0)
-            b = self.exactly((inner, n) if by_column else (n, inner), 0)
-            require(np.result_type(a.value, b.value) == x.value.dtype)
-            first, second = self.fresh("t"), self.fresh("t")
-            setup = [f"{first}, {second} = {a}, {b}"]
-            form = (
-                "whole({0}) @ whole({1}[:, {2}])" if by_column else "whole({1}[{2}]) @ whole({0})"
-            )
-            values = [form.format(first, second, i) for i in range(n)[:12]]
-        else:
-            extra = self.value_for(x, rest)
-            previous = self.pick(f"{x}[{at}{{}} - 1] + ", f"{x}[{at}0] + ", "")
-            values = [previous.format(i) + extra for i in range(n)[:6]]
-        lines = [f"{x}[{at}{i}] = {value}" for i, value in enumerate(values)]
+        extra = self.value_for(x, rest)
+        previous = self.pick(f"{x}[{at}{{}} - 1] + ", f"{x}[{at}0] + ", "")
+        lines = [f"{x}[{at}{i}] = {previous.format(i)}{extra}" for i in range(n)[:6]]
         if self.chance(0.3):
             self.rng.shuffle(lines)
-        return setup + lines + ([f"del {first}, {second}"] if setup else [])
+        return lines
+
+    def sliced_products(self):
+        """A product made one column or row at a time, which may become one call."""
+        rows, inner, count = self.pick(*self.extents), self.pick(*self.extents), self.pick(9, 12)
+        dtype = self.pick("float32", "float64", "complex64")
+        a, b, c = self.fresh(), self.fresh(), self.fresh()
+        rows, inner = self.pick((rows, inner), (count, count))
+        setup = [
+            f"{name} = dense({self.real(self.exactly(shape, 0))}.astype('{dtype}'))"
+            for name, shape in ((a, (rows, inner)), (b, (inner, count)), (c, (rows, count)))
+        ]
+        c = self.pick(c, c, c, f"{c}[::-1, ::-1]", a, b)
+        form = self.pick(
+            f"{c}[:, #] = whole({a}) @ whole({b}[:, #])",
+            f"{c}[:, #] = whole({a}) @ whole({b}[:, -1 - #])",
+            f"{c}[:, # // 2] = whole({a}) @ whole({b}[:, #])",
+            f"{c}[:, 0] = whole({a}) @ whole({b}[:, #])",
+            f"{c}.T[#] = whole({b}.T[#]) @ whole({a}.T)",
+        )
+        lines = [form.replace("#", str(i)) for i in range(count)]
+        if self.chance(0.2):
+            products = ", ".join(line.split(" = ")[1] for line in lines)
+            return [*setup, f"{self.fresh()} = dense(xp.stack([{products}], {self.pick(0, 1)}))"]
+        interruption = self.pick(f"{a}[0] = 1", f"{b}[0] += 1", f"{c}[0] = 2", f"see({c}[0])", "")
+        if interruption:
+            lines.insert(self.pick(count, count - 1, self.rng.randrange(count)), interruption)
+        return setup + lines
 
     def replay(self):
         """Earlier lines again, perhaps on other arrays: the same plans with other aliasing."""
@@ -648,6 +661,7 @@ class Writer:
         kinds = [self.compute] * 6 + [self.alias, self.assign, self.update, self.drop] * 3
         kinds += [self.write_selected, self.replay, self.advance, self.write_out] * 2
         kinds += [self.create, self.select, self.sweep, self.masked_update, self.stencil]
+        kinds += [self.sliced_products]
         kinds += [self.observe] * self.pick(0, 2, 6) + [self.export] * self.pick(0, 0, 1)
         for step in range(steps):
             self.focus = None
