@@ -22,8 +22,8 @@ from types import ModuleType
 from rows import ROOT, SUITES, load_row
 from timing import duration, forced, in_new_process, seconds_per_call
 
-SCREENING_ROUNDS, CONFIRMING_ROUNDS = 3, 11
-SIGNIFICANCE = 0.01
+SCREENING_ROUNDS, CONFIRMING_ROUNDS, MOST_CONFIRMATIONS = 3, 11, 3
+SIGNIFICANCE = 0.01 / MOST_CONFIRMATIONS
 
 
 def install(revision: str) -> Path:
@@ -58,6 +58,9 @@ class Sample:
     kernel_seconds: dict[str, float]  # per call, from the profiler
 
 
+Samples = tuple[list[Sample], list[Sample]]  # of the old revision and the new, in pairs
+
+
 def measure(lf: ModuleType, name: str) -> Sample:
     row = load_row(name)
     inputs = row.setup(lf)
@@ -78,8 +81,8 @@ def measure(lf: ModuleType, name: str) -> Sample:
     return Sample(seconds, dict(kernels))
 
 
-def take_turns(name: str, folders: list[Path], rounds: int) -> tuple[list[Sample], list[Sample]]:
-    samples: tuple[list[Sample], list[Sample]] = [], []
+def take_turns(name: str, folders: list[Path], rounds: int) -> Samples:
+    samples: Samples = [], []
     for turn in range(rounds):
         for side in (turn % 2, 1 - turn % 2):
             samples[side].append(in_new_process(measure, "lazyfire", name, folder=folders[side]))
@@ -90,11 +93,38 @@ def median_ratio(old: list[float], new: list[float]) -> float:
     return statistics.median(n / o if o else math.inf for o, n in zip(old, new, strict=True))
 
 
+def signed_rank_chance(differences: list[float]) -> float:
+    """How often differences of these sizes but random signs would lean as far upwards."""
+    ranked = list(enumerate(sorted(differences, key=abs), 1))
+    ways = Counter({0: 1})  # to reach each sum of ranks
+    for rank, _ in ranked:
+        ways += Counter({total + rank: count for total, count in ways.items()})
+    observed = sum(rank for rank, difference in ranked if difference > 0)
+    return sum(count for total, count in ways.items() if total >= observed) / 2 ** len(ranked)
+
+
 def has_slowed(old: list[float], new: list[float], tolerance: float) -> bool:
-    """Slower by more than `tolerance`, in more of the paired rounds than chance would give."""
-    slower = sum(n > o for o, n in zip(old, new, strict=True))
-    chance = sum(math.comb(len(old), k) for k in range(slower, len(old) + 1)) / 2 ** len(old)
-    return chance < SIGNIFICANCE and median_ratio(old, new) > 1 + tolerance
+    """Slower by more than `tolerance`, and than chance would give over these paired rounds."""
+    differences = [(n - o) / (n + o) for o, n in zip(old, new, strict=True) if n != o]
+    return median_ratio(old, new) > 1 + tolerance and signed_rank_chance(differences) < SIGNIFICANCE
+
+
+def times_of(samples: Samples) -> tuple[list[float], list[float]]:
+    return [sample.seconds for sample in samples[0]], [sample.seconds for sample in samples[1]]
+
+
+def examine(name: str, folders: list[Path], tolerance: float) -> Samples:
+    screening = take_turns(name, folders, SCREENING_ROUNDS)
+    if median_ratio(*times_of(screening)) <= 1 + tolerance / 2:
+        return screening
+    samples: Samples = [], []
+    for _ in range(MOST_CONFIRMATIONS):
+        for side, more in zip(samples, take_turns(name, folders, CONFIRMING_ROUNDS), strict=True):
+            side += more
+        old, new = times_of(samples)
+        if median_ratio(old, new) <= 1 + tolerance or has_slowed(old, new, tolerance):
+            break
+    return samples
 
 
 def explain_slowdown(old: list[Sample], new: list[Sample], tolerance: float) -> list[str]:
@@ -124,11 +154,8 @@ def main() -> int:
     slowed = []
     print(f"{'':30}{'old':>12}{'new':>12}{'new / old':>11}")
     for name in names:
-        for rounds in (SCREENING_ROUNDS, CONFIRMING_ROUNDS):
-            samples = take_turns(name, folders, rounds)
-            old, new = ([sample.seconds for sample in side] for side in samples)
-            if median_ratio(old, new) <= 1 + options.tolerance / 2:
-                break
+        samples = examine(name, folders, options.tolerance)
+        old, new = times_of(samples)
         times = "".join(f"{duration(statistics.median(side)):>12}" for side in (old, new))
         print(f"{name:30}{times}{median_ratio(old, new):11.2f}", flush=True)
         if has_slowed(old, new, options.tolerance):
@@ -136,7 +163,9 @@ def main() -> int:
             print(
                 *(f"    {line}" for line in explain_slowdown(*samples, options.tolerance)), sep="\n"
             )
-    print("Slower: " + ", ".join(slowed) if slowed else "Nothing is slower.")
+        elif median_ratio(old, new) > 1 + options.tolerance:
+            print("    undecided: the machine is too noisy")
+    print("Slower: " + ", ".join(slowed) if slowed else "Nothing is slower beyond the noise.")
     return int(bool(slowed))
 
 

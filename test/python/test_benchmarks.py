@@ -41,6 +41,10 @@ def test_regressions_are_told_from_noise(bench):
     assert alarms(1.0) <= 5
     assert alarms(1.3) >= 980
 
+    # Rounds that something else disturbed do not hide a slowdown.
+    assert regress.has_slowed([1.0] * 20 + [3.0] * 2, [1.5] * 22, 0.1)
+    assert regress.signed_rank_chance([1.0, -2.0, 3.0]) == 3 / 8
+
 
 def test_a_slowdown_is_traced_to_its_kernel(bench):
     regress = bench("regress")
