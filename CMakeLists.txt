@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 
 find_program(LAZYFIRE_CCACHE ccache)
 if(LAZYFIRE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER "${LAZYFIRE_CCACHE}")
+  # Without these settings ccache declines every file that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
+    CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    "${LAZYFIRE_CCACHE}")
 endif()
 
 project(lazyfire VERSION 0.1.0 LANGUAGES CXX)
