@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from timing import duration, seconds_per_call
+from timing import duration, seconds_until_done
 
 
 def five_operations(xp: Any, a: Any, b: Any, c: Any) -> Any:
@@ -107,8 +107,7 @@ def measure_row(tools: SimpleNamespace, row: Row, operands: list[Any]) -> dict[s
     values = tools.fetch(result).ravel()
     measured = {"sample": values[:: max(1, values.size // 509)].tolist()}
     if tools.xp is not np:
-        device = SimpleNamespace(sync=lambda: tools.wait(result))
-        measured["seconds"] = seconds_per_call(device, call, budget=0.15)
+        measured["seconds"] = seconds_until_done(call, lambda: tools.wait(result), budget=0.15)
     return measured
 
 

@@ -36,8 +36,11 @@ def forced(xp: ModuleType, call: Callable[[], Any]) -> Callable[[], Any]:
 
 
 def seconds_per_call(xp: ModuleType, call: Callable[[], Any], budget: float) -> float:
-    """The median over batches of at least 5 ms, after a warm-up."""
-    sync = xp.sync if xp.__name__ == "lazyfire" else lambda: None
+    return seconds_until_done(call, xp.sync if xp.__name__ == "lazyfire" else lambda: None, budget)
+
+
+def seconds_until_done(call: Callable[[], Any], sync: Callable[[], Any], budget: float) -> float:
+    """The median over batches of at least 5 ms, each ended by `sync`, after a warm-up."""
 
     def batch(count: int) -> float:
         start = time.perf_counter()

@@ -19,8 +19,8 @@ auditwheel repair --wheel-dir $kit "$work"/wheel/*.whl 2>"$work/auditwheel.log" 
   { cat "$work/auditwheel.log"; exit 1; }
 
 cp test/cuda/kit/run.py $kit
-tar --create --exclude=__pycache__ --exclude='*.cpp' pyproject.toml bench docs examples test/python \
-  test/cuda/test_kernel_shapes.py | tar --extract --directory $kit
+tar --create --exclude=__pycache__ --exclude='*.cpp' pyproject.toml bench docs examples scripts \
+  test/python test/cuda/test_kernel_shapes.py | tar --extract --directory $kit
 
 size_mib=$(du --summarize --apparent-size --block-size=1M $kit | cut -f1)
 echo "== $kit is $size_mib MiB. On the GPU machine, run: python3 gpu-kit/run.py"
