@@ -36,7 +36,7 @@ std::string to_string(const Explanation& explanation) {
   int number = 0;
   for (const Explanation::Step& step : explanation.steps) {
     text += fmt::format("{}. {} {}\n", ++number, kinds[static_cast<int>(step.kind)], step.name);
-    text += labelled_list("fuses", step.operations);
+    text += labelled_list("computes", step.operations);
     text += labelled_text("runs", step.detail);
     text += labelled_list("stores", step.outputs);
     text += labelled_text("because", step.reason);

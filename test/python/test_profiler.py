@@ -2,6 +2,7 @@
 
 import gc
 import json
+import multiprocessing
 import os
 import re
 import subprocess
@@ -162,6 +163,33 @@ def test_each_thread_has_its_own_scope(x):
     assert [profiler.query(f"thread {count}").counter for count in (20, 30, 40)] == [20, 30, 40]
 
 
+@pytest.mark.cpu_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_forked_while_another_thread_records_can_profile(x):
+    done = threading.Event()
+
+    def keep_launching():
+        while not done.is_set():
+            lf.eval(lf.ones(200_000) + 1)
+
+    def in_child():
+        with profiler.scope("child"):
+            lf.eval(x + 1)
+        assert profiler.query("child").counter == 1
+
+    thread = threading.Thread(target=keep_launching)
+    thread.start()
+    try:
+        for _ in range(5):
+            child = multiprocessing.get_context("fork").Process(target=in_child, daemon=True)
+            child.start()
+            child.join(60)
+            assert child.exitcode == 0
+    finally:
+        done.set()
+        thread.join()
+
+
 def test_finding_the_line_never_starts_a_collection(x):
     """A collection under the graph lock would deadlock as soon as it freed an array."""
 
@@ -193,7 +221,7 @@ def test_the_count_table(x, capsys):
     assert sum(float(row["share"].rstrip("%")) for row in rows) == pytest.approx(100, abs=0.11)
     for row in rows:
         assert float(row["GB/s"]) == pytest.approx(
-            0.016 / profiler.query(row["name"]).avg, abs=0.06
+            0.016 / profiler.query(row["name"].split()[0]).avg, abs=0.06
         )
         assert re.fullmatch(r"test_profiler.py:\d+ in test_the_count_table", row["written at"])
 

@@ -5,6 +5,7 @@ import itertools
 import math
 import pickle
 import threading
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -250,6 +251,23 @@ def test_shares_of_a_whole(name, parameters, total):
     np.testing.assert_allclose(got.sum(axis=1), total, rtol=1e-14)
     for ours, theirs in zip(got.T, want.T, strict=True):
         assert_alike(ours, theirs)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("name", ["gamma", "poisson", "binomial", "hypergeometric", "vonmises"])
+def test_options_change_the_type_of_a_draw_but_not_its_values(name):
+    """Under `debug`, rejected candidates must not be reported as the user's NaNs either."""
+    parameters = {"gamma": (1,), "poisson": (12,), "binomial": (40, 0.3), "vonmises": (0, 2)}
+    draw = lambda: getattr(default_rng(9), name)(*parameters.get(name, (7, 3, 6)), size=500)
+    want = np.asarray(draw())
+    lf.init(default_fp=lf.float32, default_ip=lf.int32, debug=True)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            got = draw()
+    finally:
+        lf.init()
+    np.testing.assert_array_equal(got, want.astype(f"{want.dtype.kind}4"), strict=True)
 
 
 def test_tiny_shapes_do_not_underflow_to_nan():

@@ -97,10 +97,10 @@ class RandomState(Distributions):
         self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike | None = None
     ) -> Drawn:
         """A sample of the vector `a`, or of `arange(a)`, with probabilities `p` or equal ones."""
-        a = _core.asarray(a)
-        if a.ndim > 1:
-            raise ValueError(f"choice: a must be one-dimensional, but has shape {a.shape}")
-        return _native._choice(self._stream, a, size, replace, p, 0, True)
+        pool = _core.asarray(a)
+        if pool.ndim > 1:
+            raise ValueError(f"choice: a must be one-dimensional, but has shape {pool.shape}")
+        return _native._choice(self._stream, pool, size, replace, p, 0, True)
 
     def permutation(self, x: ArrayLike) -> _core.Array:
         """A copy of `x` with its first axis in random order, or such a copy of `arange(x)`."""

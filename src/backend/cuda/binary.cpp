@@ -12,8 +12,10 @@ Binary::Binary(Gpu& gpu, const std::string& name, const std::string& source) : g
   const Gpu::Scope scope(gpu);
   const Driver& api = driver();
   const Target target = gpu.traits().target;
+  // Reports use the kernel's own name, without the prefix of its symbol.
+  const std::string label = name.starts_with("lf_") ? name.substr(3) : name;
   const std::string image =
-      jit::find_or_compile(name, gpu.device(), source, digest(compiler_identity(target) + source),
+      jit::find_or_compile(label, gpu.device(), source, digest(compiler_identity(target) + source),
                            [&] { return compile(source, target); });
   api.load_module(&module_, image.data());
   try {
