@@ -4,7 +4,7 @@
 //  - The dtype is float32, float64, complex64 or complex128, and nothing is conjugated.
 //  - Sizes are at least 1. Sizes and strides count elements, and any of them may exceed 32 bits.
 //  - Addresses are on the device and are those of the first element, aligned as its real part is.
-//  - The result is apart from the operands, and is overwritten without being read.
+//  - The result is apart from the operands, and is not read unless it accumulates.
 //  - `leading` is at least the length of a stored row, even if there is only one row.
 //  - No increment is zero. Off the CPU, no increment or batch stride is negative.
 #pragma once
@@ -61,6 +61,11 @@ struct Gemm {
 
   /// `b` is the transpose of `a`, so one triangle (syrk) would do. A backend may ignore this.
   bool symmetric = false;
+
+  /// `c = scale * (a @ b)`, plus the old `c` if it `accumulates`. These are set only for a real
+  /// dtype, no batch, and m and n above 1.
+  double scale = 1;
+  bool accumulates = false;
 };
 
 /// `count` products, each this many elements after the last. An operand's stride may be zero.

@@ -7,6 +7,7 @@
 #include "core/sorter.h"
 #include "jit/evaluator.h"
 #include "jit/product.h"
+#include "jit/product_terms.h"
 #include "jit/step.h"
 
 namespace lazyfire::detail::jit {
@@ -16,13 +17,6 @@ namespace {
 constexpr std::int64_t largest_host_copy = 1 << 19;
 constexpr std::int64_t least_bytes_to_swap = 1 << 15;
 constexpr std::int64_t shortest_run_to_swap = 32;
-
-// With the axes of length one that a vector's product drops.
-Dims product_shape(const Node& product) {
-  Dims shape = product.edges[0]->layout.shape;
-  shape.back() = product.edges[1]->layout.shape.back();
-  return shape;
-}
 
 char* address_of(const Edge& edge) {
   return edge.value->buffer.data() + edge.byte_offset();
@@ -116,40 +110,77 @@ void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   };
   require(a, obstacles.a);
   require(b, obstacles.b);
-  if (first.empty()) call_product(node, layouts, node, reason);
+  if (first.empty()) call_product(node, layouts, node, node, reason);
 }
 
 // A product that only a write wants goes straight into the target, if BLAS can address that.
-bool Evaluator::attempt_product_in_place(Node& write, Reason reason) {
+bool Evaluator::attempt_product_write(Node& write, Reason reason, Agenda& first) {
   const Edge& to = *write.edges[0];
   const Edge& from = *write.edges[1];
-  if (write.arity != 2 || from.value == nullptr || from.value->op != Op::Product) return false;
-  const Node& product = *from.value;
-  const Dims order = memory_order(from.layout);
-  if (product.references > 1 || product.dtype != to.dtype || product.size != write.size ||
-      !is_dense(permuted(from.layout, order)) || to.value->sharers > 0) {
+  if (write.arity != 2 || from.value == nullptr || from.value->references > 1) return false;
+  const auto term = as_product_term(*from.value);
+  if (!term || term->product->dtype != to.dtype || term->product->size != write.size ||
+      to.value->sharers > 0) {
     return false;
   }
-  for (const Edge* factor : product.operands()) {
-    if (factor->value->is_pending() || factor->value == to.value) return false;
+  const Dims order = memory_order(from.layout);
+  const Dims shape = product_shape(*term->product);
+  const auto c = reshaped(permuted(to.layout, order), shape);
+  if (!c || !is_dense(permuted(from.layout, order))) return false;
+  const Edge* addend = term->addend;
+  if (addend != nullptr && (addend->value != to.value || reshaped(addend->layout, shape) != c))
+    return false;
+  return attempt_term(*term, *c, write, *to.value, reason, first);
+}
+
+// A scaled product needs no second pass, nor does one that is added to a dying array.
+bool Evaluator::attempt_product_sum(Node& node, Reason reason, Agenda& first) {
+  const auto term = as_product_term(node);
+  if (!term) return false;
+  const Edge* addend = term->addend;
+  if (addend != nullptr) {
+    if (!may_take_buffer(node, *addend) || !is_dense(addend->layout)) return false;
+    if (addend->value->is_pending()) {
+      if (!as_product_term(*addend->value)) return false;
+      first.push_back({NodeRef(*addend->value), Reason::ProductOperand});
+      return true;
+    }
   }
-  const auto c = reshaped(permuted(to.layout, order), product_shape(product));
-  if (!c) return false;
-  const ProductLayouts layouts{product.edges[0]->layout, product.edges[1]->layout, *c,
-                               product.dtype, product.device.kind};
+  Node& home = addend != nullptr ? *addend->value : node;
+  return attempt_term(*term, dense_layout(product_shape(*term->product)), node, home, reason,
+                      first);
+}
+
+bool Evaluator::attempt_term(const ProductTerm& term, const Layout& c, Node& node, Node& home,
+                             Reason reason, Agenda& first) {
+  const Node& product = *term.product;
+  const ProductLayouts layouts{product.edges[0]->layout,
+                               product.edges[1]->layout,
+                               c,
+                               product.dtype,
+                               product.device.kind,
+                               term.scale,
+                               term.addend != nullptr};
   const ProductObstacles obstacles = find_obstacles(layouts);
   if (obstacles.a || obstacles.b || obstacles.c) return false;
-  call_product(product, layouts, write, reason);
+  for (const Edge* factor : product.operands()) {
+    if (factor->value == &home && may_overlap(factor->layout, c)) return false;
+  }
+  for (const Edge* factor : product.operands()) {
+    if (factor->value->is_pending())
+      first.push_back({NodeRef(*factor->value), Reason::ProductOperand});
+  }
+  if (first.empty()) call_product(product, layouts, node, home, reason);
   return true;
 }
 
-// `node` is the product itself, or the write that stores it.
+// Evaluates `node` by a product whose result goes into the memory of `home`.
 void Evaluator::call_product(const Node& product, const ProductLayouts& layouts, Node& node,
-                             Reason reason) {
+                             Node& home, Reason reason) {
   const Edge& a = *product.edges[0];
   const Edge& b = *product.edges[1];
   const std::array reads{a.value, b.value};
-  const std::array writes{&node, node.op == Op::Write ? node.edges[0]->value : &node};
+  const std::array writes{&node, &home};
   const double work = static_cast<double>(node.size) * static_cast<double>(a.layout.shape.back());
   Activity activity{Activity::Kind::Library, {}, node.device, product.origin, {}};
   ProductDescription description;
@@ -162,7 +193,8 @@ void Evaluator::call_product(const Node& product, const ProductLayouts& layouts,
   }
   call(node, {reads, writes, work >= long_work || !node.device.is_cpu()}, activity, reason, [&] {
     multiply(backend(node.device), layouts, reads[0]->buffer.data(), reads[1]->buffer.data(),
-             writes[1]->buffer.data());
+             home.buffer.data());
+    if (node.op != Op::Write && &home != &node) std::swap(node.buffer, home.buffer);
   });
 }
 

@@ -138,10 +138,10 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
         list_endangered_readers(*root, first);
       }
       if (!first.empty() || attempt_buffer_swap(*root, reason) ||
-          attempt_product_in_place(*root, reason))
+          attempt_product_write(*root, reason, first))
         return;
     }
-    if (attempt_plain_copy(*root, reason)) return;
+    if (attempt_plain_copy(*root, reason) || attempt_product_sum(*root, reason, first)) return;
   }
   attempt_kernel(roots, reason, first);
 }

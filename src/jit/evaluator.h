@@ -12,6 +12,7 @@
 namespace lazyfire::detail::jit {
 
 struct ProductLayouts;
+struct ProductTerm;
 struct Step;
 
 struct Task {
@@ -50,8 +51,12 @@ class Evaluator {
 
   // Steps that need no kernel, in calls.cpp. Those that return false do not apply.
   void attempt_product(Node& node, Reason reason, Agenda& first);
-  bool attempt_product_in_place(Node& write, Reason reason);
-  void call_product(const Node& product, const ProductLayouts& layouts, Node& node, Reason reason);
+  bool attempt_product_write(Node& write, Reason reason, Agenda& first);
+  bool attempt_product_sum(Node& node, Reason reason, Agenda& first);
+  bool attempt_term(const ProductTerm& term, const Layout& c, Node& node, Node& home, Reason reason,
+                    Agenda& first);
+  void call_product(const Node& product, const ProductLayouts& layouts, Node& node, Node& home,
+                    Reason reason);
   void attempt_positions(Node& node, Reason reason, Agenda& first);
   bool attempt_plain_copy(Node& node, Reason reason);
   bool attempt_buffer_swap(Node& write, Reason reason);

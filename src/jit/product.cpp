@@ -190,9 +190,11 @@ struct ProductPlan {
   MatrixProduct product;
   std::vector<BlasBatch> batch;
   Call call = Call::Gemm;
+  double scale;
+  bool accumulates;
 
   ProductPlan(const ProductLayouts& layouts, const void* a, const void* b, const void* c)
-      : product(layouts, a, b, c) {
+      : product(layouts, a, b, c), scale(layouts.scale), accumulates(layouts.accumulates) {
     if (layouts.c.rank() > 2) batch = batch_axes(layouts, product);
     if (batch.empty() && product.has_vector()) {
       product.orient_vector(layouts.device);
@@ -207,7 +209,10 @@ struct ProductPlan {
 
   Gemm gemm(bool same_start) const {
     for (const BlasBatch& axis : batch) same_start = same_start && axis.a_stride == axis.b_stride;
-    return product.gemm(same_start);
+    Gemm result = product.gemm(same_start && scale == 1 && !accumulates);
+    result.scale = scale;
+    result.accumulates = accumulates;
+    return result;
   }
 };
 
@@ -282,6 +287,8 @@ ProductDescription describe(const ProductLayouts& layouts, bool same_memory) {
   std::string detail =
       fmt::format("m={} n={} k={} {} {} ldc={}", call.m, call.n, call.k, matrix_text('a', call.a),
                   matrix_text('b', call.b), call.c_leading);
+  if (call.scale != 1 || call.accumulates)
+    detail += fmt::format(" alpha={} beta={}", call.scale, call.accumulates ? 1 : 0);
   if (plan.call == ProductPlan::Call::Batched) {
     std::int64_t count = 1;
     for (const BlasBatch& axis : plan.batch) count *= axis.count;

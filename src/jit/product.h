@@ -17,6 +17,11 @@ struct ProductLayouts {
   const Layout& c;
   DType dtype;
   Device::Kind device;
+
+  /// For one real product of two matrices only: `c = scale * (a @ b)`, plus `c` if it
+  /// `accumulates`.
+  double scale = 1;
+  bool accumulates = false;
 };
 
 /// Which layouts BLAS cannot address. A C-ordered one it always can.

@@ -267,3 +267,44 @@ def test_a_product_is_stored_straight_into_its_target(window):
         check(program, sample((6, 5)), sample((5, 7), seed=1), sample((10, 10), seed=2))
     assert (counts["gemm_calls"], counts["gemv_calls"]) == (1, 1)
     assert counts["kernel_launches"] <= (window[0].step == -1)
+
+
+def accumulate(xp, a, b, c):
+    for _ in range(3):
+        c += a @ b
+        c -= 0.5 * (a @ b)
+    return c
+
+
+def eliminate(xp, a, b, c):
+    c[4:, 4:] -= c[4:, :4] @ c[:4, 4:]
+    c.T[:6] += (a[:6] @ b) * 2
+    return c
+
+
+def gram(xp, a, b, c):
+    return (a @ a.T) * -4
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("program", [accumulate, eliminate, gram])
+def test_scaling_and_accumulating_fold_into_the_gemm(program, dtype):
+    with Counted() as counts:
+        check(program, *(sample(shape, dtype) for shape in [(12, 5), (5, 12), (12, 12)]))
+    assert counts["kernel_launches"] == 0
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        lambda xp, a, c: (c + 0.3 * (a @ a), c),
+        lambda xp, a, c: (c + a @ a, c),
+        lambda xp, a, c: a @ a - c * 1,
+        lambda xp, a, c: c.T.copy().T + a @ a,
+        lambda xp, a, c: (c[1:].__iadd__(c[:-1] @ a), c),
+        lambda xp, a, c: (c.__setitem__(np.s_[1:], c[:-1] + a[1:] @ a), c),
+        lambda xp, a, c: c.__iadd__(c @ a),
+    ],
+)
+def test_sums_of_products_that_one_gemm_must_not_overwrite(program):
+    check(program, sample((9, 9)), sample((9, 9), seed=1))

@@ -81,6 +81,7 @@ class PartialSums {
     if (part > 0) {
       call.c = of_part(part);
       call.c_leading = call.n;
+      call.accumulates = false;
     }
     return call;
   }

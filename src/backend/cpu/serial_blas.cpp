@@ -205,11 +205,13 @@ void serial_gemm(const Gemm& call, bool accumulate) {
     serial_gemm(part_of(call, rows, columns, second_half(call.k)), true);
   } else {
     dispatch_blas(call.dtype, [&]<class T>(T /*zero*/) {
-      Cblas<T>::get().gemm(cblas_row_major, cblas_transpose(call.a.transposed),
-                           cblas_transpose(call.b.transposed), blas_int(call.m), blas_int(call.n),
-                           blas_int(call.k), Cblas<T>::factor(true), call.a.data,
-                           blas_int(call.a.leading), call.b.data, blas_int(call.b.leading),
-                           Cblas<T>::factor(accumulate), call.c, blas_int(call.c_leading));
+      auto scale = Cblas<T>::factor(true);
+      if constexpr (Cblas<T>::real) scale = static_cast<T>(call.scale);
+      Cblas<T>::get().gemm(
+          cblas_row_major, cblas_transpose(call.a.transposed), cblas_transpose(call.b.transposed),
+          blas_int(call.m), blas_int(call.n), blas_int(call.k), scale, call.a.data,
+          blas_int(call.a.leading), call.b.data, blas_int(call.b.leading),
+          Cblas<T>::factor(accumulate || call.accumulates), call.c, blas_int(call.c_leading));
     });
   }
 }

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "core/fail.h"
+#include "lazyfire/scalar.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -154,9 +155,11 @@ void CudaBlas::gemm_batched(const Gemm& first, const BlasBatch& batch) {
                          (first.m - 1) * first.c_leading + first.n + others * batch.c_stride);
   const BlasRoutines& routines = blas_routines(first.dtype);
   if (batch.count == 1) {
+    alignas(16) const Scalar scale = Scalar(first.scale).cast(first.dtype);
     routines.gemm(handle_, transposition(first.b), transposition(first.a), first.n, first.m,
-                  first.k, one_of(first.dtype), b.data(), first.b.leading, a.data(),
-                  first.a.leading, any_zero.data(), c.data(), first.c_leading);
+                  first.k, scale.words(), b.data(), first.b.leading, a.data(), first.a.leading,
+                  first.accumulates ? one_of(first.dtype) : any_zero.data(), c.data(),
+                  first.c_leading);
   } else {
     routines.gemm_batched(handle_, transposition(first.b), transposition(first.a), first.n, first.m,
                           first.k, one_of(first.dtype), b.data(), first.b.leading, batch.b_stride,
