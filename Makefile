@@ -31,7 +31,7 @@ gpu-kit:
 
 lint:
 	@scripts/setup.sh $(VENV) test lint
-	clang-format-19 --dry-run --Werror $(CXX_FILES)
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
 	$(PY) -m ruff format --check .
 	$(PY) -m ruff check .
 	$(PY) -m mypy
@@ -39,7 +39,7 @@ lint:
 
 format:
 	@scripts/setup.sh $(VENV) test lint
-	clang-format-19 -i $(CXX_FILES)
+	@clang-format-19 -i $(CXX_FILES)
 	$(PY) -m ruff format .
 
 # `make bench EXTRAS=peers` first installs Numba, numexpr, JAX and PyTorch, several gigabytes.
