@@ -66,9 +66,7 @@ def compare_all(names, operands_of, upload=lf.asarray):
         assert (name, got.dtype, got.shape) == (name, want.dtype, want.shape)
         # C leaves the sign of a zero open when it comes from a non-finite complex number.
         definite = np.isfinite(inputs[0]) | (inputs[0].dtype.kind != "c")
-        # NumPy 2.5 changed which of two equal float16 zeros `nextafter` returns.
-        either_zero = name in EITHER_ZERO or (name == "nextafter" and want.dtype == np.float16)
-        signed = definite & (not either_zero)
+        signed = definite & (name not in EITHER_ZERO)
         ulps = allowed_ulps(name, inputs[0].dtype if name == "absolute" else want.dtype)
         scale = name.startswith("logaddexp")
         wrong = mismatches(got, want, ulps, signed_zeros=signed, scale=scale)

@@ -18,9 +18,14 @@ SKBUILD_BUILD_DIR=${SKBUILD_BUILD_DIR:-$work/cmake} \
 auditwheel repair --wheel-dir $kit "$work"/wheel/*.whl 2>"$work/auditwheel.log" ||
   { cat "$work/auditwheel.log"; exit 1; }
 
+# The tests compare with one version of NumPy, which the GPU machine may not have.
+pip download --quiet --no-deps --only-binary=:all: --dest $kit \
+  "$(grep -o 'numpy>=[0-9.]*,<[0-9.]*' pyproject.toml)"
+
 cp test/cuda/kit/run.py $kit
-tar --create --exclude=__pycache__ --exclude='*.cpp' pyproject.toml bench docs examples scripts \
-  test/python test/cuda/test_kernel_shapes.py | tar --extract --directory $kit
+tar --create --exclude=__pycache__ --exclude='*.cpp' --exclude=test_generated.py \
+  pyproject.toml bench docs examples test/python test/cuda/test_kernel_shapes.py |
+  tar --extract --directory $kit
 
 size_mib=$(du --summarize --apparent-size --block-size=1M $kit | cut -f1)
 echo "== $kit is $size_mib MiB. On the GPU machine, run: python3 gpu-kit/run.py"
