@@ -6,6 +6,7 @@
 #include "core/settings.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
+#include "lazyfire/runtime.h"
 #include "ops/random/draw.h"
 
 namespace lazyfire::random {
@@ -17,26 +18,27 @@ constexpr double least_rejection_mean = 10;
 // NumPy's bound, which keeps counts within int64.
 constexpr double largest_poisson_mean = 9.223372006484771e18;
 
-// How many terms leave less than 2^-53 of a Poisson or binomial distribution beyond them. There are
-// few answers because each is another kernel.
-int inversion_terms(const Array& mean) {
-  if (!holds_anywhere(mean > 1.0)) return 18;
-  return holds_anywhere(mean > 4.0) ? 46 : 30;
-}
+// With a mean below that, less than 2^-53 of a Poisson or binomial distribution lies further out.
+constexpr int most_inversion_terms = 48;
+
+// One kernel takes this many terms, and runs again while any element needs more.
+constexpr int terms_per_pass = 12;
 
 // Inverts the distribution in which P(0) is `mass` and P(k) / P(k - 1) is `a + b / k`.
-Array invert_recurrence(Draw& draw, Array mass, const std::optional<Array>& a, const Array& b,
-                        int terms) {
+Array invert_recurrence(Draw& draw, Array mass, const std::optional<Array>& a, const Array& b) {
+  if (mass.ndim() == 0) mass = mass.item();  // keeps the recurrence on the host
   const Array u = draw.uniform();
   Array below = mass;
   Array count = Scalar(0.0);
-  for (int k = 1; k <= terms; ++k) {
-    Array beyond = u >= below;
-    if (u.ndim() == 0 && !beyond.item<bool>()) break;
-    count = std::move(count) + astype(std::move(beyond), float64);
-    Array step = b * (1.0 / k);
-    mass = std::move(mass) * (a ? *a + std::move(step) : std::move(step));
+  for (int k = 1; k <= most_inversion_terms; ++k) {
+    if (u.ndim() == 0 && !holds_anywhere(u >= below)) break;
+    count = std::move(count) + astype(u >= below, float64);
+    mass = std::move(mass) * (a ? *a + b * (1.0 / k) : b * (1.0 / k));
     below = std::move(below) + mass;
+    if (u.ndim() == 0 || k % terms_per_pass != 0) continue;
+    const Array unfinished = any(u >= below);
+    eval(count, mass, below, unfinished);
+    if (!unfinished.item<bool>()) break;
   }
   return count;
 }
@@ -153,7 +155,7 @@ Array integer_bound(const Checks& checks, Array bound) {
 
 Array poisson_counts(Draw& draw, const Array& lam) {
   const auto inverted = [&](const Array& mean) {
-    return invert_recurrence(draw, exp(-mean), {}, mean, inversion_terms(mean));
+    return invert_recurrence(draw, exp(-mean), {}, mean);
   };
   if (!holds_anywhere(lam >= least_rejection_mean)) return inverted(lam);
   Array large = first_accepted(draw, {maximum(lam, least_rejection_mean)}, &propose_poisson);
@@ -167,9 +169,8 @@ Array binomial_counts(Draw& draw, const Array& n, const Array& p) {
   const Array is_small = n * rarer < least_rejection_mean;
   const auto inverted = [&](const Array& trials) {
     const Array odds = rarer / (1.0 - rarer);
-    return minimum(invert_recurrence(draw, exp(trials * log1p(-rarer)), -odds,
-                                     (trials + 1.0) * odds, inversion_terms(trials * rarer)),
-                   trials);
+    return minimum(
+        invert_recurrence(draw, exp(trials * log1p(-rarer)), -odds, (trials + 1.0) * odds), trials);
   };
   Array count;
   if (!holds_anywhere(!is_small)) {
