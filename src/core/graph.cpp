@@ -1,5 +1,7 @@
 #include "core/graph.h"
 
+#include <algorithm>
+#include <set>
 #include <unordered_set>
 
 #include "core/counters.h"
@@ -43,16 +45,25 @@ class FreeList {
 constinit FreeList<Node> node_list;
 constinit FreeList<Edge> edge_list;
 constinit FreeList<Storage> storage_list;
+constinit Watchlist watchlist;
+
+// Sums of byte counts stop here, well short of overflowing.
+constexpr std::int64_t most_counted_bytes = std::int64_t{1} << 48;
 
 struct Registry {
   std::unordered_set<Storage*> queued;
-  std::unordered_set<Node*> shared;
+  std::set<std::pair<std::intptr_t, Node*>> shared;  // by address
+  std::int64_t largest_shared = 0;
   int borrowed = 0;
 };
 
 Registry& registry() {
   static auto* const instance = new Registry;
   return *instance;
+}
+
+std::intptr_t start_of(const Node& node) {
+  return reinterpret_cast<std::intptr_t>(node.buffer.data());
 }
 
 void attach(Edge& edge, Node& value) {
@@ -91,6 +102,7 @@ void detach_operands(Node& node, Edge*& orphans) noexcept {
     edge->next = std::exchange(orphans, edge);
   }
   node.arity = 0;
+  if (node.watched_bytes > 0) unwatch(node);
 }
 
 void free_node(Node* node) noexcept {
@@ -139,7 +151,9 @@ void destroy(Node* node) noexcept {
 void add_operand(Node& user, Node& value, Layout&& layout, DType dtype) {
   attach(new_operand(user, std::move(layout), dtype), value);
   user.weight += value.weight;
-  user.bytes_below += value.is_pending() ? value.bytes_below : value.bytes();
+  user.bytes_below = std::min(
+      user.bytes_below + std::max(value.bytes_below, std::min(value.bytes(), most_counted_bytes)),
+      most_counted_bytes);
 }
 
 void add_operand(Node& user, const Scalar& constant) {
@@ -181,7 +195,7 @@ void release(Storage* storage) noexcept {
 }
 
 void enqueue(Storage& storage, NodeRef write) {
-  if (storage.queue.empty()) registry().queued.insert(&storage);
+  registry().queued.insert(&storage);
   storage.queue.push_back(std::move(write));
 }
 
@@ -204,7 +218,9 @@ Storage* some_queued_storage() {
 
 void add_sharer(Node& node) {
   if (node.sharers == 0) {
-    registry().shared.insert(&node);
+    registry().largest_shared =
+        std::max(registry().shared.empty() ? 0 : registry().largest_shared, node.bytes());
+    registry().shared.emplace(start_of(node), &node);
     if (node.extras != nullptr && node.extras->release_borrowed) ++registry().borrowed;
   }
   ++node.sharers;
@@ -212,21 +228,38 @@ void add_sharer(Node& node) {
 }
 
 void remove_sharer(Node& node) noexcept {
-  if (--node.sharers == 0) registry().shared.erase(&node);
+  if (--node.sharers == 0) registry().shared.erase({start_of(node), &node});
 }
 
 std::vector<Node*> aliases(const Node& node) {
   std::vector<Node*> found;
   if (node.sharers == 0 || registry().borrowed == 0) return found;
-  const auto begin = [](const Node& n) { return reinterpret_cast<std::intptr_t>(n.buffer.data()); };
-  for (Node* other : registry().shared) {
-    if (other != &node && other->device == node.device &&
-        begin(*other) < begin(node) + node.bytes() &&
-        begin(node) < begin(*other) + other->bytes()) {
+  const auto& shared = registry().shared;
+  const std::intptr_t start = start_of(node);
+  for (auto it = shared.lower_bound({start - registry().largest_shared, nullptr});
+       it != shared.end() && it->first < start + node.bytes(); ++it) {
+    Node* other = it->second;
+    if (other != &node && other->device == node.device && start < it->first + other->bytes())
       found.push_back(other);
-    }
   }
   return found;
+}
+
+const Watchlist& watch(Node& node) {
+  node.watched_bytes = node.bytes_below;
+  node.older = std::exchange(watchlist.newest, &node);
+  (node.older != nullptr ? node.older->newer : watchlist.oldest) = &node;
+  watchlist.bytes += node.watched_bytes;
+  ++watchlist.count;
+  return watchlist;
+}
+
+void unwatch(Node& node) noexcept {
+  (node.older != nullptr ? node.older->newer : watchlist.oldest) = node.newer;
+  (node.newer != nullptr ? node.newer->older : watchlist.newest) = node.older;
+  node.older = node.newer = nullptr;
+  watchlist.bytes -= std::exchange(node.watched_bytes, 0);
+  --watchlist.count;
 }
 
 std::uint64_t fresh_stamp() {

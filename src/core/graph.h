@@ -127,6 +127,11 @@ struct Node {
   int slot = 0;
   std::uint64_t stamp = 0;
 
+  // Links in the list of `watch`.
+  Node* older = nullptr;
+  Node* newer = nullptr;
+  std::int64_t watched_bytes = 0;
+
   Origin origin = 0;
   std::int64_t size = 0;
   Dims shape;
@@ -222,6 +227,17 @@ void add_sharer(Node& node);
 void remove_sharer(Node& node) noexcept;
 /// The other values whose memory overlaps this one's, which only borrowing can bring about.
 std::vector<Node*> aliases(const Node& node);
+
+/// Pending nodes that stand for much more memory than their results will take. The list does not
+/// hold them: a node leaves it when it is evaluated or freed.
+struct Watchlist {
+  Node* oldest = nullptr;
+  Node* newest = nullptr;
+  int count = 0;
+  std::int64_t bytes = 0;
+};
+const Watchlist& watch(Node& node);
+void unwatch(Node& node) noexcept;
 
 /// A mark that no node has yet.
 std::uint64_t fresh_stamp();

@@ -10,6 +10,7 @@
 #include "jit/debug.h"
 #include "jit/evaluator.h"
 #include "jit/masks.h"
+#include "jit/memory.h"
 #include "jit/operands.h"
 
 namespace lazyfire::detail::jit {
@@ -204,6 +205,7 @@ Array gather(Array&& window, Array&& offsets) {
 
 Array true_positions(Array mask, std::int64_t count) {
   if (count == 0) return uninitialized({0}, int64, mask.device());
+  mask = frozen(std::move(mask));
   if (mask.is_scalar() || !is_dense(Internals::layout(mask))) mask = copy(std::move(mask));
   return build([&] {
     settle(*Internals::storage(mask));

@@ -179,7 +179,8 @@ void Evaluator::call_product(const Node& product, const ProductLayouts& layouts,
                              Node& home, Reason reason) {
   const Edge& a = *product.edges[0];
   const Edge& b = *product.edges[1];
-  const std::array reads{a.value, b.value};
+  // The product is marked too, since `layouts` refers into it.
+  const std::array reads{a.value, b.value, &product == &node ? a.value : a.user};
   const std::array writes{&node, &home};
   const double work = static_cast<double>(node.size) * static_cast<double>(a.layout.shape.back());
   Activity activity{Activity::Kind::Library, {}, node.device, product.origin, {}};

@@ -12,8 +12,12 @@ constexpr int heaviest_uncut = 128;
 // One expression may consume this many abandoned arrays, as NumPy would have held them all at once.
 constexpr std::int64_t most_abandoned_arrays = 4;
 
+// The newest small results may be temporaries that are about to fuse.
+constexpr int fewest_watched = 6;
+
 struct Census {
   explicit Census(Node& top) : stamp(fresh_stamp()) {
+    if (top.running) return;
     for (const Edge* edge : top.operands()) {
       if (edge->value != nullptr) visit(*edge->value, true);
     }
@@ -22,6 +26,10 @@ struct Census {
   void visit(Node& node, bool is_operand) {
     if (std::exchange(node.stamp, stamp) == stamp) return;
     weight += node.op == Op::Reduce ? weight_of_a_fold : 1;
+    largest = std::max(largest, node.bytes());
+    if (!node.is_held()) largest_unheld = std::max(largest_unheld, node.bytes());
+    // What lies under a running kernel is about to go, perhaps with its memory taken over.
+    if (node.running) return;
     if (!node.is_pending()) {
       bytes += node.bytes();
       if (node.is_held()) return;
@@ -43,6 +51,8 @@ struct Census {
   std::uint64_t stamp;
   int weight = 1;
   std::int64_t bytes = 0;
+  std::int64_t largest = 0;
+  std::int64_t largest_unheld = 0;
   std::int64_t abandoned_bytes = 0;  // of arrays that only pending results still want
   std::int64_t largest_abandoned = 0;
   std::vector<Node*> variables;  // pending values inside the graph that have handles
@@ -70,7 +80,20 @@ void measure_and_cut(Node& node) {
     }
   }
   node.weight = census.weight;
-  node.bytes_below = census.bytes;
+  node.bytes_below = std::max(census.bytes, std::min(census.largest, most_bytes_kept_alive));
+}
+
+void limit_small_results(Node& node) {
+  const Watchlist& list = watch(node);
+  while (list.count > fewest_watched && list.bytes > most_bytes_kept_alive) {
+    Node& oldest = *list.oldest;
+    unwatch(oldest);
+    // One without a handle is listed again as part of its users, and others may hold its operands.
+    if (oldest.is_held() && !oldest.running && oldest.running_readers == 0 &&
+        Census(oldest).largest_unheld / shrinkage_worth_watching >= oldest.bytes()) {
+      Evaluator().evaluate(oldest, Reason::TooLarge);
+    }
+  }
 }
 
 }  // namespace lazyfire::detail::jit

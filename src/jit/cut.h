@@ -15,10 +15,22 @@ inline constexpr std::int64_t most_bytes_kept_alive = std::int64_t{32} << 20;
 /// Measures the graph under a new node exactly, and evaluates part of it if it is too large.
 void measure_and_cut(Node& node);
 
+/// A result this many times smaller than what it waits on may be what keeps that alive.
+inline constexpr std::int64_t shrinkage_worth_watching = 8;
+inline constexpr std::int64_t least_bytes_worth_watching = 4096;
+
+/// Lists the node, and evaluates the oldest of its kind if together they pin too much. Otherwise
+/// `history.append(x.sum())` would keep every `x`.
+void limit_small_results(Node& node);
+
 /// A node's own figures count shared operands twice, so they only say when to measure.
 inline void cut_if_large(Node& node) {
   if (node.weight > heaviest_graph || node.bytes_below > most_bytes_kept_alive) {
     measure_and_cut(node);
+  }
+  if (node.bytes_below >= least_bytes_worth_watching && node.watched_bytes == 0 &&
+      node.bytes_below / shrinkage_worth_watching >= node.bytes()) {
+    limit_small_results(node);
   }
 }
 

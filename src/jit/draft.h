@@ -61,6 +61,7 @@ struct Draft {
   int output_loops = 0;
   bool lanes_outside = false;
   bool scatters = false;
+  bool may_park = false;
 
   /// Appends an instruction, and works out its loop unless it is a Reduce or a Scan.
   int emit(ir::Instruction instruction);
@@ -76,9 +77,8 @@ std::variant<Draft, Demand> lower(const Region& region, bool unroll);
 /// Joins each loop with its only child wherever every index allows it.
 void merge_loops(Draft& draft);
 
-/// Where a row's last pass would repeat costly work of an earlier one, as softmax repeats its
-/// exponentials, parks that value in the output row in between.
-void park_repeated_work(Draft& draft);
+/// Whether rows are walked again after their reductions, and hold work that is dear to repeat.
+bool has_costly_row_passes(const Draft& draft);
 
 /// Decides `lanes_outside`.
 void choose_lanes(Draft& draft);

@@ -134,8 +134,8 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
     if (root->op == Op::Write) {
       if (root->edges[0]->value->is_pending()) {
         first.push_back({NodeRef(*root->edges[0]->value), Reason::WriteTarget});
-      } else {
-        list_endangered_readers(*root, first);
+      } else if (!list_endangered_readers(*root, first)) {
+        return wait_for_others();
       }
       if (!first.empty() || attempt_buffer_swap(*root, reason) ||
           attempt_product_write(*root, reason, first))

@@ -105,6 +105,9 @@ struct Stage {
 
   /// Has a scatter, so iterations may collide; the result must be that of running them in order.
   bool scatters = false;
+
+  /// The output shares no memory with an input, so `schedule` may keep values there between passes.
+  bool may_park = false;
 };
 
 /// A long reduction has two stages: the first folds parts into scratch memory, and the second

@@ -187,60 +187,12 @@ void merge_loops(Draft& draft) {
   }
 }
 
-void park_repeated_work(Draft& draft) {
-  std::vector<Instruction>& code = draft.code;
-  const Instruction store = code.back();
-  const int row = store.loop;
-  const auto is_store = [](const Instruction& instruction) { return instruction.op == Op::Store; };
+bool has_costly_row_passes(const Draft& draft) {
   const int outer = last_parallel_loop(draft);
-  const auto is_nested = [&](const Instruction& i) { return i.inner != none && i.loop != outer; };
-  if (outer == none || row <= outer || std::any_of(code.begin(), code.end(), is_nested) ||
-      std::count_if(code.begin(), code.end(), is_store) != 1) {
-    return;
-  }
-
-  // For each value: how many passes over the row precede it, and its cost within its own pass.
-  std::vector<int> pass(code.size());
-  std::vector<int> cost(code.size());
-  int parked = none;
-  for (int i = 0; i < std::ssize(code); ++i) {
-    cost[i] = code[i].loop == row ? info(code[i].op).cost : 0;
-    for (const int operand : code[i].operands) {
-      if (operand != none) pass[i] = std::max(pass[i], pass[operand]);
-    }
-    if (code[i].op == Op::Reduce) ++pass[i];
-    for (const int operand : code[i].operands) {
-      if (operand == none || code[i].loop != row) continue;
-      cost[i] = std::min(cost[i] + cost[operand], 1 << 20);
-    }
-  }
-  const auto reads_late = [&](int user, int value) {
-    const auto& operands = code[user].operands;
-    return code[user].loop == row && pass[user] > pass[value] && pass[user] == pass.back() &&
-           std::find(operands.begin(), operands.end(), value) != operands.end();
-  };
-  for (int value = 0; value < std::ssize(code); ++value) {
-    const int to_beat = parked == none ? info(Op::Exp).cost - 1 : cost[parked];
-    if (code[value].dtype != store.dtype || cost[value] <= to_beat) continue;
-    for (int user = value + 1; user < std::ssize(code); ++user) {
-      if (reads_late(user, value)) parked = value;
-    }
-  }
-  if (parked == none) return;
-
-  // The load goes right after the value, and takes over its late readers.
-  for (int user = parked + 1; user < std::ssize(code); ++user) {
-    const bool is_late = reads_late(user, parked);
-    for (int& operand : code[user].operands) {
-      if (operand > parked || (operand == parked && is_late)) ++operand;
-    }
-  }
-  code.insert(code.begin() + parked + 1,
-              {.op = Op::Load, .dtype = store.dtype, .access = store.access, .loop = row});
-  draft.emit({.op = Op::Store,
-              .dtype = store.dtype,
-              .operands = {parked, none, none},
-              .access = store.access});
+  return outer != none && draft.output_loops > outer &&
+         std::any_of(draft.code.begin(), draft.code.end(), [&](const Instruction& instruction) {
+           return instruction.loop > outer && info(instruction.op).cost >= info(Op::Exp).cost;
+         });
 }
 
 // Lanes go where fewer accesses have to be gathered, unless that loop is too short to fill them.

@@ -62,6 +62,7 @@ class Widener {
       return true;
     }
     const Node& value = *edge.value;
+    if (value.running) return false;
     if (is_uniform(edge) && value.op != Op::Gather) {
       add_operand(user, *edge.value, {{length_}, {0}, edge.layout.offset}, edge.dtype);
       return true;

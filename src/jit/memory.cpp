@@ -145,6 +145,14 @@ Export::~Export() {
   remove_sharer(*Internals::storage(array_)->value);
 }
 
+Array frozen(Array x) {
+  const GraphLock lock;
+  if (Internals::is_constant(x) || Internals::storage(x)->value->sharers == 0) return x;
+  Array fixed = copy(std::move(x));
+  evaluated_value(*Internals::storage(fixed));
+  return fixed;
+}
+
 bool may_share_memory(const Array& a, const Array& b) {
   if (Internals::is_constant(a) || Internals::is_constant(b)) return false;
   const GraphLock lock;
@@ -169,7 +177,7 @@ void call_library(std::string_view name, std::initializer_list<const Array*> inp
   if (count > most_library_arrays) fail<Error>("{}: too many arrays: {}", name, count);
   std::array<NodeRef, most_library_arrays> values;
   std::array<Node*, most_library_arrays> nodes{};
-  std::array<void*, most_library_arrays> addresses{};
+  std::array<std::int64_t, most_library_arrays> offsets{};
   std::size_t next = 0;
   const auto add_stored = [&](const Array& x) {
     if (x.device() != device) {
@@ -178,7 +186,7 @@ void call_library(std::string_view name, std::initializer_list<const Array*> inp
     }
     values[next] = evaluated_value(*Internals::storage(x));
     nodes[next] = values[next].get();
-    addresses[next] = first_element(*values[next], x);
+    offsets[next] = Internals::layout(x).offset * itemsize(x.dtype());
     ++next;
     return x.nbytes();
   };
@@ -192,6 +200,8 @@ void call_library(std::string_view name, std::initializer_list<const Array*> inp
                   work >= long_work / 10 || !device.is_cpu()};
   while (step.waited()) {
   }
+  std::array<void*, most_library_arrays> addresses{};
+  for (std::size_t i = 0; i < count; ++i) addresses[i] = nodes[i]->buffer.data() + offsets[i];
   step.run_timed(
       activity, [&] { routine(backend(device), {addresses.data(), count}); },
       [&] {

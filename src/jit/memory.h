@@ -45,6 +45,10 @@ class Export {
   void* data_ = nullptr;
 };
 
+/// `x`, or a copy made now if another owner could change it. For masks and indices, whose values
+/// must stay the ones that were checked.
+Array frozen(Array x);
+
 /// Whether the two may have an element in common.
 bool may_share_memory(const Array& a, const Array& b);
 

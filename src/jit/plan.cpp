@@ -178,6 +178,7 @@ class Binder {
     stage_.parallel = draft_.output_loops;
     stage_.lanes_outside = draft_.lanes_outside;
     stage_.scatters = draft_.scatters;
+    stage_.may_park = draft_.may_park;
     for (const Draft::Loop& loop : draft_.loops) {
       stage_.loops.push_back({loop.parent, loop.parent == none ? none : argument(loop.extent),
                               loop.chunk > 0 ? argument(loop.chunk) : none});
@@ -207,6 +208,7 @@ class Binder {
     for (int access = 0; access < std::ssize(bound_); ++access) {
       const Place& other = *bound_[access];
       if (other.kind != place.kind || other.id != place.id ||
+          itemsize(other.dtype) != itemsize(place.dtype) ||
           other.index.steps != place.index.steps) {
         continue;
       }
@@ -305,10 +307,10 @@ Plan make_plan(const Region& region, const Compiler& compiler) {
     return plan;
   }
   // A GPU recomputes faster than it writes and reads again.
-  if (root.op != Op::Write && root.device.is_cpu()) park_repeated_work(draft);
+  draft.may_park = root.op != Op::Write && root.device.is_cpu() && has_costly_row_passes(draft);
   choose_lanes(draft);
   estimate(draft, plan);
-  plan.reuses = find_reuses(region, draft);
+  if (!draft.may_park) plan.reuses = find_reuses(region, draft);
   plan.loops = describe_loops(draft, 0);
   for (const Draft& stage : split_reductions(std::move(draft), compiler, plan.scratch_bytes)) {
     plan.kernel.stages.push_back(Binder(stage, plan).run());

@@ -63,13 +63,18 @@ class ReaderSearch {
 
 }  // namespace
 
-void list_endangered_readers(Node& write, Agenda& agenda) {
+bool list_endangered_readers(Node& write, Agenda& agenda) {
   const Edge& written = *write.edges[0];
+  const std::vector<Node*> others = aliases(*written.value);
+  const auto is_being_read = [](const Node* value) { return value->running_readers > 0; };
+  if (is_being_read(written.value) || std::any_of(others.begin(), others.end(), is_being_read))
+    return false;
   ReaderSearch search(agenda);
   search.search(*written.value, &written, &write);
-  for (Node* alias : aliases(*written.value)) search.search(*alias, nullptr, nullptr);
+  for (Node* alias : others) search.search(*alias, nullptr, nullptr);
   // Readers are listed newest first, and sliced products batch in the order of their making.
   std::reverse(agenda.begin(), agenda.end());
+  return true;
 }
 
 }  // namespace lazyfire::detail::jit

@@ -7,6 +7,7 @@ namespace lazyfire::detail::jit {
 
 /// Lists what must be evaluated before `write` may happen: the nearest wanted value above each
 /// reader of the elements that it overwrites. Its own operands are left to the planner.
-void list_endangered_readers(Node& write, Agenda& agenda);
+/// Returns false if a reader is running now, whose inner nodes must be left alone until it is done.
+bool list_endangered_readers(Node& write, Agenda& agenda);
 
 }  // namespace lazyfire::detail::jit

@@ -56,6 +56,65 @@ void assign_loops(Stage& stage) {
   }
 }
 
+// Where a row's last pass would repeat costly work of an earlier one, as softmax repeats its
+// exponentials, keeps that value in the output row in between.
+void park_repeated_work(Stage& stage) {
+  std::vector<Instruction>& code = stage.code;
+  const Instruction store = code.back();
+  const int row = store.loop;
+  int outer = none;
+  for (const Instruction& instruction : code) {
+    if (instruction.op == Op::Store && &instruction != &code.back()) return;
+    if (instruction.inner == none) continue;
+    if (instruction.loop >= row || (outer != none && instruction.loop != outer)) return;
+    outer = instruction.loop;
+  }
+
+  // For each value: how many passes over the row precede it, and its cost within its own pass.
+  std::vector<int> pass(code.size());
+  std::vector<int> cost(code.size());
+  int parked = none;
+  for (int i = 0; i < std::ssize(code); ++i) {
+    cost[i] = code[i].loop == row ? info(code[i].op).cost : 0;
+    for (const int operand : code[i].operands) {
+      if (operand != none) pass[i] = std::max(pass[i], pass[operand]);
+    }
+    if (code[i].op == Op::Reduce) ++pass[i];
+    for (const int operand : code[i].operands) {
+      if (operand == none || code[i].loop != row) continue;
+      cost[i] = std::min(cost[i] + cost[operand], 1 << 20);
+    }
+  }
+  const auto reads_late = [&](int user, int value) {
+    const auto& operands = code[user].operands;
+    return code[user].loop == row && pass[user] > pass[value] && pass[user] == pass.back() &&
+           std::find(operands.begin(), operands.end(), value) != operands.end();
+  };
+  for (int value = 0; value < std::ssize(code); ++value) {
+    const int to_beat = parked == none ? info(Op::Exp).cost - 1 : cost[parked];
+    if (code[value].dtype != store.dtype || cost[value] <= to_beat) continue;
+    for (int user = value + 1; user < std::ssize(code); ++user) {
+      if (reads_late(user, value)) parked = value;
+    }
+  }
+  if (parked == none) return;
+
+  // The load goes right after the value, and takes over its late readers.
+  for (int user = parked + 1; user < std::ssize(code); ++user) {
+    const bool is_late = reads_late(user, parked);
+    for (int& operand : code[user].operands) {
+      if (operand > parked || (operand == parked && is_late)) ++operand;
+    }
+  }
+  code.insert(code.begin() + parked + 1, {.op = Op::Load,
+                                          .dtype = store.dtype,
+                                          .access = store.access,
+                                          .immediate = store.immediate,
+                                          .loop = row});
+  code.push_back(store);
+  code.back().operands[0] = parked;
+}
+
 // A sink is a Store, or the folding step of a Reduce. A block computes what its sinks need. Those
 // in deeper loops are grouped into passes: one waits for another if it reads its reductions.
 class Scheduler {
@@ -77,6 +136,7 @@ class Scheduler {
         deeper.push_back({sink, earliest, false});
       }
     }
+    keep_parts_together(deeper);
     int last_pass = 0;
     for (int i = 0; i < std::ssize(code_); ++i) {
       if (pass[i] == none || !starts_in(i, loop)) continue;
@@ -107,6 +167,19 @@ class Scheduler {
 
   int home(int sink) const {
     return code_[sink].op == Op::Reduce ? code_[sink].inner : code_[sink].loop;
+  }
+
+  // The parts of a complex number are stored in one pass, since it may overwrite what both read.
+  void keep_parts_together(std::vector<Pending>& stores) const {
+    for (Pending& one : stores) {
+      for (const Pending& other : stores) {
+        const Instruction& a = code_[one.sink];
+        const Instruction& b = code_[other.sink];
+        if (a.op == Op::Store && a.access == b.access && a.immediate != b.immediate) {
+          one.pass = std::max(one.pass, other.pass);
+        }
+      }
+    }
   }
 
   bool starts_in(int value, int loop) const {
@@ -165,6 +238,7 @@ int count_parallel_loops(const Stage& stage) {
 void schedule(Stage& stage) {
   drop_dead_code(stage);
   assign_loops(stage);
+  if (stage.may_park) park_repeated_work(stage);
   std::vector<int> stores;
   for (int i = 0; i < std::ssize(stage.code); ++i) {
     if (stage.code[i].op == Op::Store) stores.push_back(i);

@@ -115,13 +115,19 @@ bool has_pending_source(const Node& write) {
   return false;
 }
 
+// Even a write that happens at once passes through the queue: it may leave the lock, and another
+// thread must then finish it before it builds on the storage's value.
 void run_or_queue(Storage& storage, NodeRef write) {
   if (settings().debug) return evaluate_and_check(*write);
-  const bool is_current = write->edges[0]->value == storage.value.get();
-  if (is_current && storage.value->sharers == 0 && has_pending_source(*write)) {
-    enqueue(storage, std::move(write));
-  } else {
-    Evaluator().evaluate(*write);
+  if (storage.value->sharers == 0 && has_pending_source(*write))
+    return enqueue(storage, std::move(write));
+  storage.queue.push_back(write);
+  try {
+    Evaluator().flush(storage);
+  } catch (...) {
+    if (!write->running) mark_evaluated(*write);  // a call that fails changes nothing
+    trim_queue(storage);
+    throw;
   }
 }
 
@@ -171,7 +177,7 @@ void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
   if (NodeRef select = as_select(*write); select.get() != nullptr) {
     const Layout whole{select->shape, {1}, write->edges[0]->layout.offset};
     write = {};
-    return assign(view(window, whole), publish(std::move(select)));
+    return assign(view(window, whole), wrap(std::move(select)));
   }
   run_or_queue(storage, std::move(write));
 }
@@ -193,7 +199,12 @@ Array concatenate(std::vector<Array> pieces, int axis) {
   for (Array* piece : operands) {
     window.shape[axis] = piece->shape()[axis];
     if (window.size() > 0) {
-      run_or_queue(*Internals::storage(result), make_write(result, window, {&piece, 1}));
+      NodeRef write = make_write(result, window, {&piece, 1});
+      if (has_pending_source(*write)) {
+        enqueue(*Internals::storage(result), std::move(write));
+      } else {
+        Evaluator().evaluate(*write);
+      }
     }
     window.offset += window.shape[axis] * window.strides[axis];
   }

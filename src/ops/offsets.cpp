@@ -80,6 +80,7 @@ Array checked_positions(Array indices, int axis, std::int64_t extent, IndexMode 
   if (mode == IndexMode::Clip && extent > 0) {
     return minimum(maximum(astype(std::move(indices), int64, false), 0), extent - 1);
   }
+  indices = jit::frozen(std::move(indices));
   const Bounds range = index_range(indices);
   Array positions = astype(std::move(indices), int64, false);
   if (range.low < -extent || range.high >= extent) {

@@ -308,3 +308,42 @@ def test_scaling_and_accumulating_fold_into_the_gemm(program, dtype):
 )
 def test_sums_of_products_that_one_gemm_must_not_overwrite(program):
     check(program, sample((9, 9)), sample((9, 9), seed=1))
+
+
+def overwrite_complex_rows(xp, z):
+    z[1:] = z[1:] * z[1:] + abs(z[1:].real).max(1, keepdims=True)
+    dying = z + 0
+    dying.tolist()
+    dying = dying * dying + dying.imag.max(1, keepdims=True)
+    return z, dying
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        overwrite_complex_rows,
+        lambda xp, z: xp.conj(xp.exp(z) - abs(z).sum(1, keepdims=True)),
+        lambda xp, z: xp.exp(z) - abs(z).sum(1, keepdims=True) + z,
+        lambda xp, z: xp.exp(z.real) * xp.isfinite(z.real.astype(int).sum(1, keepdims=True)) * 2,
+    ],
+)
+def test_passes_keep_their_order_when_a_part_needs_no_reduction(program):
+    check(program, sample((20, 30), "complex128"), rtol=1e-13)
+
+
+def test_transposed_views_of_one_array_with_two_item_sizes():
+    def program(xp, x):
+        halves = x.view("int32").reshape(-1)[: x.size].reshape(x.shape)
+        return x.T + halves.T
+
+    check(program, sample((200, 200)))
+
+
+@pytest.mark.cpu_only
+def test_borrowed_masks_and_indices_are_fixed_when_they_are_checked():
+    x = lf.arange(5000) * 2
+    mask, picks = np.arange(5000) < 2, np.arange(100)
+    shared_mask, shared_picks = lf.asarray(mask, copy=False), lf.asarray(picks, copy=False)
+    few, picked = x[shared_mask], x[shared_picks]
+    mask[:], picks[:] = True, 10**12
+    assert_same((x[shared_mask], few, picked), tuple(np.arange(n) * 2 for n in (5000, 2, 100)))

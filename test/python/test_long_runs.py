@@ -136,3 +136,52 @@ class TestDiskCache:
     def test_an_impossible_folder_costs_only_the_compilation(self, tmp_path):
         (tmp_path / "file").touch()
         assert self.compiles(tmp_path / "file" / "cache")
+
+
+@pytest.mark.parametrize("update", ["x = x * 0.5 + 1", "x = lf.asarray(block)"])
+def test_a_history_of_sums_does_not_keep_every_array(update):
+    loop = f"""
+block = np.full(1 << 18, 2.0)
+x, history = lf.full(1 << 18, 2.0), []
+float(lf.asarray(block).sum())
+early = peak_megabytes()
+for _ in range(300):
+    {update}
+    history.append(x.sum() / 4)
+print(peak_megabytes() - early, *set(map(int, history)))
+"""
+    growth, value = map(int, run_fresh(PEAK + loop).split())
+    assert value == 1 << 17
+    assert growth <= 64
+
+
+def test_a_write_meets_a_running_kernel_that_reads_its_target():
+    run_fresh("""
+    import threading
+    n = 1 << 19
+    for _ in range(20):
+        t, w = lf.asarray(np.zeros(n)), lf.asarray(np.zeros(n))
+        y = lf.cos(lf.exp(t + w) - 1) ** 1.7
+        del t
+        reader = threading.Thread(target=lf.eval, args=(y,))
+        reader.start()
+        w[0] = 5
+        reader.join()
+        assert (y == 1).all() and w[0] == 5
+    """)
+
+
+def test_a_masked_write_keeps_another_threads_write():
+    run_fresh("""
+    import threading
+    n = 1 << 19
+    mask = lf.asarray(np.arange(n) > 0)
+    for _ in range(20):
+        x = lf.asarray(np.zeros(n))
+        pending = lf.cos(x) ** 1.7
+        writer = threading.Thread(target=x.__setitem__, args=(0, 7))
+        writer.start()
+        x[mask] = 1
+        writer.join()
+        assert x[0] == 7 and x.sum() == n + 6 and (pending == 1).all()
+    """)
