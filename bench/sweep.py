@@ -112,6 +112,7 @@ ARGUMENTS = {
     "scratch.reshape(side, side), columns, B, 1": "put_along_axis",
     "scratch.reshape(side, side), 1.0": "fill_diagonal",
     "mask, x": "compress extract",
+    "x, [mask], [0.0, 1.0]": "piecewise",
     "mask, x, y": "where",
     "small % 2, [x, y]": "choose",
     "[mask, ~mask], [x, y]": "select",

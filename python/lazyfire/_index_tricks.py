@@ -8,6 +8,8 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from lazyfire import _core
 from lazyfire._core import Array
 
@@ -163,13 +165,7 @@ def fromfunction(
 
 def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1) -> Array:
     """A vector of the first `count` items, by default of all."""
-    items = list(iter if count < 0 else itertools.islice(iter, count))
-    if len(items) < count:
-        raise ValueError(f"fromiter: expected {count} items, but the iterator had {len(items)}")
-    result = _core.asarray(items, dtype)
-    if result.ndim != 1:
-        raise ValueError(f"fromiter: the items must be numbers, not of shape {result.shape[1:]}")
-    return result
+    return _core.asarray(np.fromiter(iter, dtype, count))
 
 
 def apply_along_axis(

@@ -1,9 +1,11 @@
 #include "lazyfire/reduction.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
 #include "core/settings.h"
+#include "jit/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/ufunc.h"
@@ -55,7 +57,34 @@ Array squared_magnitude(Array x) {
   return std::move(re) + square(compute(Op::Imag, dtype, std::move(x)));
 }
 
+// Where `wanted` first occurs, if that is near the start of a long mask that is already in memory.
+// A kernel would read all of it.
+std::optional<std::int64_t> early_position(const Array& mask, bool wanted) {
+  constexpr std::int64_t searched = 1024;
+  if (mask.dtype() != bool_ || mask.size() < 16 * searched || !mask.device().is_cpu() ||
+      !detail::is_dense(detail::Internals::layout(mask)) || !detail::jit::is_evaluated(mask)) {
+    return std::nullopt;
+  }
+  std::int64_t position = searched;
+  detail::jit::call_library(
+      "find", {&mask}, {}, searched, [&](detail::Backend&, std::span<void* const> data) {
+        const auto* bytes = static_cast<const std::uint8_t*>(data[0]);
+        position = std::find_if(bytes, bytes + searched,
+                                [&](auto byte) { return (byte != 0) == wanted; }) -
+                   bytes;
+      });
+  return position < searched ? std::optional(position) : std::nullopt;
+}
+
+bool is_decided_early(const Array& x, const Axes& axes, const ReduceOptions& options, bool by) {
+  return axes.is_all() && !options.keepdims && !options.where && !options.initial &&
+         !options.dtype && early_position(x, by);
+}
+
 Array position_of_extreme(Op op, Array x, std::optional<std::int64_t> axis, bool keepdims) {
+  if (const auto early = axis || keepdims ? std::nullopt : early_position(x, op == Op::ArgMax)) {
+    return detail::Internals::placed_constant(*early, cpu);
+  }
   const std::string_view operation = info(op).name;
   const std::uint64_t axes = detail::folded_axes(operation, axis, x.ndim());
   if (detail::folded_count(x.shape(), axes) == 0) {
@@ -142,11 +171,15 @@ Array max(Array x, const Axes& axes, ReduceOptions options) {
 }
 
 Array any(Array x, const Axes& axes, ReduceOptions options) {
+  if (is_decided_early(x, axes, options, true))
+    return detail::Internals::placed_constant(true, cpu);
   const std::uint64_t folded = detail::folded_axes("any", axes, x.ndim());
   return fold(folding::logical_or, std::move(x), folded, std::move(options));
 }
 
 Array all(Array x, const Axes& axes, ReduceOptions options) {
+  if (is_decided_early(x, axes, options, false))
+    return detail::Internals::placed_constant(false, cpu);
   const std::uint64_t folded = detail::folded_axes("all", axes, x.ndim());
   return fold(folding::logical_and, std::move(x), folded, std::move(options));
 }
@@ -189,7 +222,10 @@ Array ptp(Array x, const Axes& axes, bool keepdims) {
 
 Array count_nonzero(Array x, const Axes& axes, bool keepdims) {
   convert(x, bool_);
-  return sum(std::move(x), axes, {.keepdims = keepdims});
+  const DType narrowest = x.size() <= INT32_MAX ? int32 : int64;
+  Array count = sum(std::move(x), axes, {.dtype = narrowest, .keepdims = keepdims});
+  convert(count, detail::settings().default_ip);
+  return count;
 }
 
 Array argmin(Array x, std::optional<std::int64_t> axis, bool keepdims) {

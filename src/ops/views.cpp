@@ -328,7 +328,13 @@ std::vector<Array> unstack(const Array& x, std::int64_t axis) {
   const Array rows = moveaxis(x, axis, 0);
   std::vector<Array> pieces;
   pieces.reserve(static_cast<std::size_t>(rows.shape()[0]));
-  for (std::int64_t i = 0; i < rows.shape()[0]; ++i) pieces.push_back(getitem(rows, {i}));
+  for (std::int64_t i = 0; i < rows.shape()[0]; ++i) {
+    if (i == 0 || rows.ndim() == 1) {
+      pieces.push_back(getitem(rows, {i}));
+    } else {
+      detail::Internals::layout(pieces.emplace_back(pieces[0])).offset += i * rows.strides()[0];
+    }
+  }
   return pieces;
 }
 

@@ -115,3 +115,12 @@ def test_a_masked_sum_is_one_kernel():
         float(lf.sum(lf.where(x > 0, x**3, 0), where=x < 4))
     assert counts["kernel_launches"] == 1
     assert counts["bytes_allocated"] < x.nbytes
+
+
+@pytest.mark.parametrize("position", [0, 1023, 1024, 19_999, None])
+@pytest.mark.parametrize("background", [False, True])
+def test_long_masks_that_are_decided_early_or_late(position, background):
+    mask = np.full(20_000, background)
+    if position is not None:
+        mask[position] = not background
+    check(lambda xp, m: (m.any(), m.all(), m.argmax(), m.argmin(), m.any(keepdims=True)), mask)
