@@ -9,6 +9,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from compare import check, sample
 from random_programs import report, write_program
 
 SCALE = float(os.environ.get("LAZYFIRE_TEST_SCALE", "1"))
@@ -40,3 +41,16 @@ def test_many_small_programs(seed):
 @programs(12)
 def test_programs_large_enough_for_threads(seed):
     check_program(write_program(seed, large=True))
+
+
+def test_a_row_is_parked_only_if_a_later_pass_reads_it():
+    def parts(xp, z):
+        for _ in range(2):
+            z = z + (lambda t: t == t.max(1, keepdims=True))(z.imag // 2 % 5)
+        return z
+
+    def integers(xp, x):
+        return (lambda t: t + xp.isinf(t - t.max(1, keepdims=True)))(x // 2 % 5)
+
+    check(parts, sample((12, 12), "complex64"))
+    check(integers, sample((12, 12), "int32"))
