@@ -6,6 +6,7 @@
 
 #include "binding.h"
 #include "core/host.h"
+#include "core/lock.h"
 #include "interpreter.h"
 
 namespace lazyfire::python {
@@ -67,6 +68,7 @@ void install_host_hooks() {
   detail::host_hooks.begin_blocking = &drop_gil;
   detail::host_hooks.end_blocking = &retake_gil;
   detail::host_hooks.interrupt_requested = &interrupt_requested;
+  Py_AtExit(&detail::drain_before_exit);
 }
 
 }  // namespace lazyfire::python

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
@@ -142,6 +143,13 @@ void wait_for_others() {
     std::unique_lock lock(state.mutex);
     state.epoch_changed.wait(lock, [&] { return state.epoch != seen; });
   });
+}
+
+void drain_before_exit() {
+  LockState& state = immortal.state;
+  std::unique_lock lock(state.mutex);
+  state.epoch_changed.wait_for(lock, std::chrono::seconds(3),
+                               [&] { return state.unlocked_work == 0; });
 }
 
 bool fork_is_waiting() {

@@ -20,6 +20,10 @@ class GraphLock {
 /// that running work depends on, so that the work drains before they take their locks.
 void drain_first_on_fork();
 
+/// Gives other threads' compilations and kernels a few seconds to finish. Call it before the
+/// process exits, since static destructors would pull LLVM and BLAS from under them.
+void drain_before_exit();
+
 // All of the following need the lock. Those that leave it let other threads change the graph.
 
 /// Runs `work` without the lock and the GIL, then `finish(succeeded)` with the lock, then rethrows

@@ -60,3 +60,26 @@ def test_exit_with_work_pending_and_running():
         print("done")
     """
     assert output_of(source) == ["done"]
+
+
+@pytest.mark.cpu_only
+def test_exit_while_a_daemon_thread_compiles():
+    source = """
+        import threading
+        lf.init(cache_dir="off")
+        started = threading.Event()
+
+        def work():
+            for length in range(1, 100):
+                x = lf.arange(50.0)
+                for _ in range(length):
+                    x = lf.sin(x)
+                float(x.sum())
+                started.set()
+
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        print("done")
+    """
+    for _ in range(3):
+        assert output_of(source) == ["done"]
