@@ -63,10 +63,10 @@ def test_exit_with_work_pending_and_running():
 
 
 @pytest.mark.cpu_only
-def test_exit_while_a_daemon_thread_compiles():
+def test_exit_while_a_daemon_thread_compiles(monkeypatch):
+    monkeypatch.setenv("LAZYFIRE_CACHE_DIR", "off")
     source = """
         import threading
-        lf.init(cache_dir="off")
         started = threading.Event()
 
         def work():
