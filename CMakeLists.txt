@@ -9,7 +9,7 @@ if(LAZYFIRE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
     "${LAZYFIRE_CCACHE}")
 endif()
 
-project(lazyfire VERSION 0.1.0 LANGUAGES CXX)
+project(lazyfire VERSION 0.2.0 LANGUAGES CXX)
 
 option(LAZYFIRE_PYTHON "Build the Python module" OFF)
 option(LAZYFIRE_TESTS "Build the C++ tests" OFF)

@@ -8,6 +8,7 @@
 #include "backend/cpu/openblas.h"
 #include "backend/cpu/thread_pool.h"
 #include "jit/memory.h"
+#include "jit/sharing.h"
 #include "lazyfire/lazyfire.h"
 
 namespace {
@@ -43,8 +44,8 @@ void bare_cblas(benchmark::State& state, Sliced sliced) {
   auto* const sgemv = lf::detail::cpu_backend::openblas_function<Sgemv>("cblas_sgemv");
 
   const auto n = static_cast<int>(state.range(0));
-  const lf::detail::jit::Export a(square_matrix(n));
-  const lf::detail::jit::Export b(square_matrix(n));
+  const lf::detail::jit::Export a(square_matrix(n), lf::detail::jit::Export::Access::Read);
+  const lf::detail::jit::Export b(square_matrix(n), lf::detail::jit::Export::Access::Read);
   const auto* const slices = static_cast<const float*>(b.data());
   std::vector<float> y(static_cast<std::size_t>(n));
   std::int64_t i = 0;

@@ -58,6 +58,9 @@ class Generator {
   /// Generators whose streams are independent of this one's and of those spawned before.
   std::vector<Generator> spawn(std::int64_t count);
 
+  /// 64 random bits, made on the host.
+  std::uint64_t random_raw();
+
   // These are lazy, and fuse into whatever reads them.
 
   /// In [0, 1). Where there is a `dtype`, it is float32 or float64.

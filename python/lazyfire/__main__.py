@@ -1,33 +1,42 @@
-"""`python -m lazyfire`, with the commands `demo`, `info` and `profile script.py`."""
+"""`python -m lazyfire`, with the commands `run`, `profile`, `demo` and `info`."""
 
 from __future__ import annotations
 
 import argparse
 import os
 import platform
-import runpy
 import signal
 import sys
 
 import numpy
 
 import lazyfire
-from lazyfire import _core, _demo, profiler
+from lazyfire import _callers, _core, _demo, _run, profiler
 
 
-def _profile(script: str, arguments: list[str], mode: str, trace: str | None) -> None:
+def _launch(options: argparse.Namespace) -> None:
+    if options.replace_numpy:
+        _run.replace_numpy(_callers.package_of(options.program) if options.is_module else None)
+    _run.run_program(options.program, options.arguments, is_module=options.is_module)
+
+
+def _profile(options: argparse.Namespace) -> None:
     # The variable outlasts the script's own calls of `init`.
     os.environ["LAZYFIRE_KERNEL_PROFILER"] = "1"
     lazyfire.init(kernel_profiler=True)
-    trace = trace and os.path.abspath(trace)
-    sys.argv = [script, *arguments]
-    sys.path[0] = os.path.dirname(os.path.abspath(script))
+    trace = options.export and os.path.abspath(options.export)
     try:
-        runpy.run_path(script, run_name="__main__")
+        _launch(options)
     finally:
-        profiler.print_info(mode)
+        profiler.print_info(options.mode)
         if trace:
             profiler.export_trace(trace)
+
+
+def _add_program(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
+    parser.add_argument("program", help="a script, or with -m a module")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the program")
 
 
 def _print_section(title: str, lines: list[str]) -> None:
@@ -56,9 +65,12 @@ def _info() -> None:
 def _main() -> None:
     parser = argparse.ArgumentParser(prog="python -m lazyfire")
     commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser("run", help="run a program, with lazyfire for its `import numpy`")
+    run.set_defaults(replace_numpy=True)
+    _add_program(run)
     commands.add_parser("demo", help="check and time a few programs beside NumPy")
     commands.add_parser("info", help="print what a bug report needs")
-    profile = commands.add_parser("profile", help="run a script, then print its profile")
+    profile = commands.add_parser("profile", help="run a program, then print its profile")
     profile.add_argument(
         "--mode",
         choices=["count", "trace"],
@@ -66,25 +78,22 @@ def _main() -> None:
         help="a row for each kernel (the default), or for each launch",
     )
     profile.add_argument("--export", metavar="PATH", help="also write a trace for Perfetto")
-    profile.add_argument("script")
-    profile.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the script")
+    profile.add_argument("--replace-numpy", action="store_true", help="as `run` does")
+    _add_program(profile)
     options = parser.parse_args()
 
     try:
         lazyfire.init()
     except ValueError as error:
         sys.exit(f"lazyfire: {error}")
-    if options.command != "profile":
-        # `info | head` ends quietly. A profiled script keeps Python's BrokenPipeError.
+    if options.command in ("demo", "info"):
+        # `info | head` ends quietly. A program keeps Python's BrokenPipeError.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    if options.command == "demo":
-        _demo.run()
-    elif options.command == "info":
-        _info()
-    elif os.path.exists(options.script):
-        _profile(options.script, options.arguments, options.mode, options.export)
+        (_demo.run if options.command == "demo" else _info)()
+    elif not options.is_module and not os.path.exists(options.program):
+        parser.error(f"there is no script {options.program!r}")
     else:
-        parser.error(f"there is no script {options.script!r}")
+        (_launch if options.command == "run" else _profile)(options)
 
 
 if __name__ == "__main__":

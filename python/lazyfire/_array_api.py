@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 
-from lazyfire import _core
+from lazyfire import _callers, _core
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -24,6 +24,7 @@ def namespace(api_version: str | None) -> ModuleType:
     """What `Array.__array_namespace__` returns."""
     if api_version is not None and api_version not in _VERSIONS:
         raise ValueError(f"version {api_version!r} of the Array API standard is not supported")
+    _callers.note_standard_client()
     return sys.modules["lazyfire"]
 
 
@@ -48,7 +49,7 @@ class __array_namespace_info__:
         real, integer = _core._default_dtypes()
         return {
             "real floating": real,
-            "complex floating": _core.promote_types(real, numpy.complex64),
+            "complex floating": numpy.promote_types(real, numpy.complex64),
             "integral": integer,
             "indexing": numpy.dtype(numpy.int64),
         }

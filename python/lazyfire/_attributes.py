@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class FlatIterator:
-    """An array's elements in C order, whatever its strides."""
+    """A GPU array's elements in C order, whatever its strides. On the CPU, NumPy's class serves."""
 
     def __init__(self, base: Array) -> None:
         self.base = base
@@ -74,6 +74,14 @@ class FlatIterator:
         return self.base.flatten()
 
 
+def fill_flat(array: Array, values: Any) -> None:
+    """`array.flat = values`."""
+    if array.device == "cpu":
+        numpy.asarray(array).flat = values
+    else:
+        FlatIterator(array)[...] = values
+
+
 class Flags:
     """How an array lies in memory, by attribute (`c_contiguous`) or key ("C_CONTIGUOUS", "C")."""
 
@@ -85,6 +93,7 @@ class Flags:
         "O": "OWNDATA",
         "W": "WRITEABLE",
         "A": "ALIGNED",
+        "X": "WRITEBACKIFCOPY",
     }
 
     def __init__(self, array: Array) -> None:
@@ -119,6 +128,40 @@ class Flags:
         return True
 
     @property
+    def writebackifcopy(self) -> bool:
+        """Always false."""
+        return False
+
+    @property
+    def fnc(self) -> bool:
+        """Whether the array is contiguous in Fortran order only."""
+        return self.f_contiguous and not self.c_contiguous
+
+    @property
+    def behaved(self) -> bool:
+        """Whether the array is aligned and writeable."""
+        return self.writeable
+
+    @property
+    def carray(self) -> bool:
+        """Whether it is `behaved`, and contiguous in C order."""
+        return self.behaved and self.c_contiguous
+
+    @property
+    def farray(self) -> bool:
+        """Whether it is `behaved`, and contiguous in Fortran order only."""
+        return self.behaved and self.fnc
+
+    @property
+    def num(self) -> int:
+        """The flags as the bits of NumPy's C interface."""
+        bits = {"C": 0x1, "F": 0x2, "O": 0x4, "A": 0x100, "W": 0x400}
+        return sum(bit for key, bit in bits.items() if self[key])
+
+    def __eq__(self, other: object) -> bool:
+        return self.num == getattr(other, "num", None)
+
+    @property
     def writeable(self) -> bool:
         """Whether assignment is allowed."""
         return self._array._is_writeable()
@@ -128,7 +171,7 @@ class Flags:
         self._array.setflags(write=value)
 
     def _attribute(self, key: str) -> str:
-        name = self._KEYS.get(key, key)
+        name = (self._KEYS | {"B": "BEHAVED", "CA": "CARRAY", "FA": "FARRAY"}).get(key, key)
         if not (name.isupper() and isinstance(getattr(Flags, name.lower(), None), property)):
             raise KeyError(f"unknown flag {key!r}")
         return name.lower()

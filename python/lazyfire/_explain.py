@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy
+
 from lazyfire import _core
 
 
@@ -50,6 +52,8 @@ class Explanation:
 def _arrays_in(item: object) -> list[_core.Array]:
     if isinstance(item, (list, tuple)):
         return [array for part in item for array in _arrays_in(part)]
+    if isinstance(item, numpy.generic):
+        return []  # a scalar has been computed already
     if not isinstance(item, _core.Array):
         raise TypeError(f"explain: expected lazyfire arrays, not {type(item).__name__}")
     return [item]

@@ -14,6 +14,10 @@ from lazyfire._core import Array
 
 _FORMAT = 1
 
+# Pickles of format 1 may name the types that its scalars had.
+vars(_core).update(_Scalar=numpy.bool, _Integer=numpy.int64)
+vars(_core).update(_Real=numpy.float64, _Complex=numpy.complex128)
+
 
 def reduce(array: Array, protocol: int) -> tuple[Any, ...]:
     """What `Array.__reduce_ex__` returns."""
@@ -23,17 +27,19 @@ def reduce(array: Array, protocol: int) -> tuple[Any, ...]:
     data = PickleBuffer(elements.data) if protocol >= 5 else elements.tobytes()
     # An array on the default device opens on the reader's default device, GPU or not.
     device = None if array.device == _core._default_device() else array.device
-    is_scalar = isinstance(array, _core._Scalar)
-    return restore, (_FORMAT, host.dtype.str, host.shape, order, is_scalar, device, data)
+    return restore, (_FORMAT, host.dtype.str, host.shape, order, False, device, data)
 
 
-def restore(format_number: int, *fields: Any) -> Array:
-    """Rebuilds an array, with its own copy of the data."""
+def restore(format_number: int, *fields: Any) -> Any:
+    """Rebuilds an array. As in NumPy, it shares a writeable buffer that travelled out of band."""
     if format_number != _FORMAT:
         raise ValueError(f"this array was pickled in format {format_number!r}; upgrade lazyfire")
     dtype, shape, order, is_scalar, device, data = fields
     host = numpy.frombuffer(data, dtype).reshape(shape, order=order)
     if host.shape != shape or (is_scalar and shape):
         raise ValueError(f"a pickled {'scalar' if is_scalar else 'array'} has the shape {shape}")
-    array = _core.asarray(host, device=device)
-    return array[()] if is_scalar else array
+    if is_scalar:
+        return host[()]
+    is_shared = host.flags.writeable and not isinstance(data, bytearray)
+    native = host.dtype.newbyteorder("=")
+    return _core.asarray(host, native, device=device, copy=None if is_shared else True)

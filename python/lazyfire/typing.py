@@ -1,19 +1,16 @@
 """Annotations. Each admits NumPy's arrays as well as lazyfire's."""
 
-from typing import TypeAlias, TypeVar
+import typing as _typing
 
-import numpy.typing
-from numpy.typing import DTypeLike
+import numpy as _numpy
+import numpy.typing as _theirs
+from numpy.typing import DTypeLike as DTypeLike
 
-from lazyfire._core import Array
+from lazyfire import _core, _fallback
 
-__all__ = ["ArrayLike", "DTypeLike", "NDArray"]
+_Element = _typing.TypeVar("_Element", bound=_numpy.generic)
 
-_Element = TypeVar("_Element", bound=numpy.generic)
+ArrayLike: _typing.TypeAlias = _core.Array | _theirs.ArrayLike
+NDArray: _typing.TypeAlias = _core.Array | _theirs.NDArray[_Element]
 
-ArrayLike: TypeAlias = Array | numpy.typing.ArrayLike
-NDArray: TypeAlias = Array | numpy.typing.NDArray[_Element]
-
-
-def __dir__() -> list[str]:
-    return __all__
+_fallback.complete_from_numpy(globals())

@@ -16,6 +16,17 @@ int position_among(std::string_view parameter, std::string_view word,
   detail::fail<ValueError>("{} must be one of {}not '{}'", parameter, valid, word);
 }
 
+void warn_if_discarding_imaginary(DType from, DType to) {
+  if (!is_complex(from) || is_complex(to) || to == bool_) return;
+  call(import_from("warnings", "warn"),
+       {to_python(std::string_view("Casting complex values to real discards the imaginary part")),
+        import_from("numpy.exceptions", "ComplexWarning")});
+}
+
+void leave_open_order_to_numpy(const Array& x) {
+  if (x.device().is_cpu()) refuse("NumPy's own order");
+}
+
 std::int64_t truncated(Handle number) {
   if (number.is_integer()) return number.as<std::int64_t>();
   return call(import_from("builtins", "int"), {to_python(number.as<double>())}).as<std::int64_t>();

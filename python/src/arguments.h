@@ -20,6 +20,13 @@ Enum parse_choice(std::string_view parameter, std::string_view word,
   return static_cast<Enum>(position_among(parameter, word, words));
 }
 
+/// Issues NumPy's `ComplexWarning` if this conversion calls for it.
+void warn_if_discarding_imaginary(DType from, DType to);
+
+/// Where NumPy promises no order, programs still get the one that it gives, and their results can
+/// depend on it. So on the CPU this hands the call to NumPy.
+void leave_open_order_to_numpy(const Array& x);
+
 /// As Python's `int`, for the counts that NumPy also takes as floats, such as `n / 2`.
 std::int64_t truncated(Handle number);
 

@@ -18,7 +18,7 @@ struct ArrayObject {
 
 void destroy_array(PyObject* self);
 
-/// The array type and its scalar subclasses are final, and only they have this destructor.
+/// Only the array type has this destructor, and it has no subclasses.
 inline bool is_array(PyObject* object) {
   return Py_TYPE(object)->tp_dealloc == &destroy_array;
 }
@@ -27,6 +27,10 @@ inline Array& unwrap(PyObject* object) {
   return reinterpret_cast<ArrayObject*>(object)->array;
 }
 
+/// Whether this is the class `Array` or `ndarray`.
+bool is_array_type(PyObject* object);
+
+/// A scalar is computed, and becomes NumPy's.
 Object wrap(Array&& array);
 
 /// Makes an object hold another array.
@@ -42,7 +46,7 @@ PyObject* complete_array(ArrayObject* object) noexcept;
 void recycle_array(ArrayObject* object) noexcept;
 
 /// The body of a slot that returns `make()`. The Array is built inside its object, because moving
-/// one costs as much as scalar arithmetic does.
+/// one is a large part of a small operation.
 template <class Make>
 PyObject* guarded_array(const Make& make) noexcept {
   ArrayObject* object = allocate_array();
@@ -85,12 +89,7 @@ void add_methods(Scope type, Scope module);
 void add_protocol_methods(Scope type);
 void add_dlpack_methods(Scope type);
 
-struct ScalarTypes {
-  PyTypeObject* boolean;  ///< also the base of the other three
-  PyTypeObject* integer;
-  PyTypeObject* real;
-  PyTypeObject* complex;
-};
-ScalarTypes make_scalar_types(PyTypeObject* array_type);
+/// The class of `ndarray`, through which that stands for NumPy's arrays as well as ours.
+PyTypeObject* make_metaclass();
 
 }  // namespace lazyfire::python

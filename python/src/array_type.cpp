@@ -3,18 +3,22 @@
 
 #include <structmember.h>
 
-#include "core/dispatch.h"
+#include "callers.h"
 #include "core/graph.h"
 #include "core/internals.h"
+#include "fallback.h"
 #include "host.h"
+#include "jit/build.h"
 #include "jit/memory.h"
-#include "lazyfire/creation.h"
+#include "lazyfire/elementwise.h"
 
 namespace lazyfire::python {
 namespace {
 
+// Every object's type is `ndarray`. Its base, `Array`, has all that it does, and unlike it admits
+// only our own arrays as instances.
+PyTypeObject* base_type = nullptr;
 PyTypeObject* array_type = nullptr;
-PyTypeObject* scalar_types[detail::dtype_count] = {};
 
 // An expression makes and drops an object per operation. The GIL guards this list.
 constexpr int spare_capacity = 64;
@@ -35,30 +39,43 @@ void give_up_storage(ArrayObject* object) {
   if (storage != nullptr && storage->owner == object) storage->owner = &departed_owner;
 }
 
-/// What NumPy would hold: printing is its work.
-Object printable(const Array& x) {
-  return x.is_scalar() ? to_numpy_scalar(x.item()) : to_numpy(x);
-}
-
 PyObject* array_repr(PyObject* self) {
-  return guarded([&] { return Object::steal(PyObject_Repr(printable(unwrap(self)).get())); });
+  return guarded([&] { return Object::steal(PyObject_Repr(to_numpy(unwrap(self)).get())); });
 }
 
 PyObject* array_str(PyObject* self) {
-  return guarded([&] { return Object::steal(PyObject_Str(printable(unwrap(self)).get())); });
+  return guarded([&] { return Object::steal(PyObject_Str(to_numpy(unwrap(self)).get())); });
 }
 
 PyObject* new_array(PyTypeObject* /*type*/, PyObject* arguments, PyObject* keywords) {
   return guarded([&] {
-    const char* names[] = {"shape", "dtype", nullptr};
-    PyObject* shape = nullptr;
-    PyObject* dtype = Py_None;
-    if (PyArg_ParseTupleAndKeywords(arguments, keywords, "O|O:Array", const_cast<char**>(names),
-                                    &shape, &dtype) == 0) {
-      throw PythonError();
-    }
-    return wrap(empty(Handle(shape).as<Dims>(), Handle(dtype).as<DType>()));
+    const Object construct = import_from("lazyfire._ndarray", "construct");
+    return Object::steal(PyObject_Call(construct.get(), arguments, keywords));
   });
+}
+
+PyObject* make_object(ArrayObject* object) noexcept {
+  object->weak_references = nullptr;
+  object->is_protected = false;
+  claim_storage(object);
+  return PyObject_Init(&object->header, array_type);
+}
+
+[[gnu::noinline]] PyObject* complete_scalar(ArrayObject* object) noexcept {
+  Array& scalar = object->array;
+  PyObject* result = guarded([&] {
+    if (current_caller() == Caller::Standard) {
+      scalar = copy(std::move(scalar));
+      return Object::steal(make_object(object));
+    }
+    if (!detail::Internals::is_constant(scalar)) RunningCall::mark_temporaries();
+    return to_numpy_scalar(scalar.item());
+  });
+  if (result != &object->header) {
+    scalar.~Array();
+    recycle_array(object);
+  }
+  return result;
 }
 
 constexpr const char* array_doc =
@@ -80,15 +97,20 @@ void recycle_array(ArrayObject* object) noexcept {
 }
 
 PyObject* complete_array(ArrayObject* object) noexcept {
-  Array& array = object->array;
-  // A plain number that a function hands back is an ordinary scalar from here on.
-  if (detail::Internals::is_weak(array)) array = Array(detail::Internals::constant(array));
-  object->weak_references = nullptr;
-  object->is_protected = false;
-  claim_storage(object);
-  return PyObject_Init(&object->header, array.is_scalar()
-                                            ? scalar_types[static_cast<int>(array.dtype())]
-                                            : array_type);
+  return object->array.is_scalar() ? complete_scalar(object) : make_object(object);
+}
+
+bool is_array_type(PyObject* object) {
+  return object == as_object(array_type) || object == as_object(base_type);
+}
+
+void mark_if_temporary(PyObject* object) {
+  if (Py_REFCNT(object) == 1 && is_array(object)) detail::jit::mark_temporary(unwrap(object));
+}
+
+void mark_if_written_at_once(PyObject* target, PyObject* source) {
+  constexpr std::int64_t worth_marking = 1 << 12;
+  if (is_array(source) && unwrap(target).size() >= worth_marking) mark_if_temporary(source);
 }
 
 Object wrap(Array&& array) {
@@ -105,7 +127,7 @@ void rebind(PyObject* object, Array&& array) noexcept {
 Object base_of(PyObject* object) {
   const Array& x = unwrap(object);
   detail::Storage* storage = detail::Internals::storage(x);
-  if (x.is_scalar() || storage->owner == object) return none();
+  if (storage->owner == object) return none();
   if (storage->owner != &departed_owner) {
     return Object(Handle(static_cast<PyObject*>(storage->owner)));
   }
@@ -139,34 +161,30 @@ void define_array_types(Scope module) {
   add_subscript_slots(slots);
   add_attribute_slots(slots);
   add_buffer_slots(slots);
-  array_type = make_type("lazyfire.Array", sizeof(ArrayObject), Py_TPFLAGS_BASETYPE, slots);
-  module.set("Array", as_object(array_type)).alias("ndarray");
-
-  const ScalarTypes types = make_scalar_types(array_type);
-  for (int i = 0; i < detail::dtype_count; ++i) {
-    const auto dtype = static_cast<DType>(i);
-    scalar_types[i] = types.boolean;
-    if (is_integer(dtype)) scalar_types[i] = types.integer;
-    if (is_real_float(dtype)) scalar_types[i] = types.real;
-    if (is_complex(dtype)) scalar_types[i] = types.complex;
-  }
-  // A type pickles by its name, and Dask pickles the type of every result, so these stay for ever.
-  module.set("_Scalar", as_object(types.boolean));
-  module.set("_Integer", as_object(types.integer));
-  module.set("_Real", as_object(types.real));
-  module.set("_Complex", as_object(types.complex));
+  const unsigned long flags = Py_TPFLAGS_BASETYPE | (PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE);
+  base_type = make_type("lazyfire.Array", sizeof(ArrayObject), flags, slots);
+  array_type = make_type("lazyfire.ndarray", sizeof(ArrayObject), flags,
+                         {slot(Py_tp_dealloc, &destroy_array),
+                          slot(Py_tp_doc, const_cast<char*>(array_doc))},
+                         base_type);
+  Py_SET_TYPE(array_type, make_metaclass());
+  module.set("Array", as_object(base_type));
+  module.set("ndarray", as_object(array_type));
 }
 
 void finish_array_types(Scope module) {
-  const Scope type(as_object(array_type));
-  type.def("__format__(self, spec, /) -> str", "Formats as NumPy does.",
-           [](Self self, Handle spec) {
-             return Object::steal(PyObject_Format(printable(self.array).get(), spec.get()));
-           });
+  const Scope type(as_object(base_type), as_object(&PyArray_Type));
+  const Scope own = type.without_fallback();
+  own.def("__format__(self, spec, /) -> str", "Formats as NumPy does.", [](Self self, Handle spec) {
+    return Object::steal(PyObject_Format(to_numpy(self.array).get(), spec.get()));
+  });
   add_methods(type, module);
-  add_protocol_methods(type);
-  add_dlpack_methods(type);
-  seal(array_type);
+  add_protocol_methods(own);
+  add_dlpack_methods(own);
+  module.def("_seal_arrays()", "Forbids further changes, once the package has added its methods.", [] {
+    seal(base_type);
+    seal(array_type);
+  });
 }
 
 }  // namespace lazyfire::python

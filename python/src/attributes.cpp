@@ -1,8 +1,10 @@
 // The array's properties.
 #include "array_object.h"
 
+#include "callers.h"
 #include "core/internals.h"
 #include "host.h"
+#include "jit/sharing.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
 
@@ -26,8 +28,8 @@ PyObject* get_property(PyObject* self, void* property) {
 int set_property(PyObject* self, PyObject* value, void* closure) {
   return guarded_status([&] {
     const Property& property = *static_cast<Property*>(closure);
-    if (value == nullptr || unwrap(self).is_scalar()) {
-      raise(PyExc_AttributeError, std::string("cannot change attribute ") + property.name);
+    if (value == nullptr) {
+      raise(PyExc_AttributeError, std::string("cannot delete attribute ") + property.name);
     }
     property.set({self, unwrap(self)}, value);
     return 0;
@@ -57,15 +59,44 @@ void set_imaginary_part(Self self, Handle value) {
   assign_all(imag(self.array), value);
 }
 
+void set_dtype(Self self, Handle dtype) {
+  self.array = view(self.array, dtype.as<DType>());
+}
+
 Object get_flat(Self self) {
+  if (self.array.device().is_cpu()) return share_with_numpy(self.array).attribute("flat");
   return call(import_from("lazyfire._attributes", "FlatIterator"), {self.object});
+}
+
+/// A view, in the form that the caller can use.
+template <Array (*make)(Array)>
+Object get_view(Self self) {
+  Array part = make(self.array);
+  const bool is_for_library = current_caller() == Caller::Library && part.device().is_cpu();
+  return is_for_library ? share_with_numpy(part) : wrap(std::move(part));
+}
+
+/// One of NumPy's attributes that give out the address of the elements.
+Object with_address(Self self, const char* name) {
+  if (!self.array.device().is_cpu()) {
+    raise(PyExc_AttributeError, "an array on " + self.array.device().name() + " has no " + name);
+  }
+  detail::jit::export_for_good(self.array);
+  return share_with_numpy(self.array).attribute(name);
+}
+
+// `isinstance` asks this when the type itself does not match, and libraries that have never heard
+// of us then take the paths that they take for NumPy's arrays.
+Object get_class(Self self) {
+  const bool poses = current_caller() != Caller::Wrapper;
+  return Object(Handle(as_object(poses ? &PyArray_Type : Py_TYPE(self.object))));
 }
 
 Property array_properties[] = {
     {"shape", "The extent of each axis.", [](Self self) { return to_python(self.array.shape()); },
      &set_shape},
     {"dtype", "The type of the elements, a `numpy.dtype`.",
-     [](Self self) { return to_python(self.array.dtype()); }},
+     [](Self self) { return to_python(self.array.dtype()); }, &set_dtype},
     {"ndim", "The number of axes.", [](Self self) { return to_python(self.array.ndim()); }},
     {"size", "The number of elements.", [](Self self) { return to_python(self.array.size()); }},
     {"itemsize", "The bytes in one element.",
@@ -77,24 +108,24 @@ Property array_properties[] = {
      [](Self self) { return to_python(self.array.device()); }},
     {"base", "The array that this one is a view of, or None.",
      [](Self self) { return base_of(self.object); }},
-    {"T", "A view with the axes reversed.",
-     [](Self self) {
-       return wrap(self.array.is_scalar() ? Array(self.array) : transpose(self.array));
-     }},
-    {"mT", "A view with the last two axes swapped.",
-     [](Self self) { return wrap(matrix_transpose(self.array)); }},
-    {"real", "A view of the real parts.", [](Self self) { return wrap(real(self.array)); },
+    {"T", "A view with the axes reversed.", &get_view<transpose>},
+    {"mT", "A view with the last two axes swapped.", &get_view<matrix_transpose>},
+    {"real", "A view of the real parts.", &get_view<real>,
      [](Self self, Handle value) { assign_all(real(self.array), value); }},
-    {"imag", "A view of the imaginary parts.", [](Self self) { return wrap(imag(self.array)); },
-     &set_imaginary_part},
+    {"imag", "A view of the imaginary parts.", &get_view<imag>, &set_imaginary_part},
     {"flat", "The elements in C order, to iterate over, index or assign to.", &get_flat,
      [](Self self, Handle value) {
-       checked(PyObject_SetItem(get_flat(self).get(), Py_Ellipsis, value.get()));
+       call(import_from("lazyfire._attributes", "fill_flat"), {self.object, value});
      }},
     {"flags", "Whether the array is contiguous and writeable.",
      [](Self self) { return call(import_from("lazyfire._attributes", "Flags"), {self.object}); }},
-    {"data", "A read-only `memoryview` of the elements.",
+    {"data", "A `memoryview` of the elements.",
      [](Self self) { return Object::steal(PyMemoryView_FromObject(self.object)); }},
+    {"ctypes", "The array as `ctypes` needs it.",
+     [](Self self) { return with_address(self, "ctypes"); }},
+    {"__array_interface__", "The address and the layout of the elements.",
+     [](Self self) { return with_address(self, "__array_interface__"); }},
+    {"__class__", "NumPy's array type, for `isinstance`.", &get_class},
 };
 
 }  // namespace

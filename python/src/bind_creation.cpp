@@ -1,6 +1,7 @@
 #include "arguments.h"
 #include "binding.h"
 #include "core/fail.h"
+#include "core/order.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/promotion.h"
 #include "lazyfire/views.h"
@@ -19,7 +20,7 @@ Array make_ordered(const Dims& shape, MaybeDType dtype, MaybeOrder order, MaybeD
   return transpose(make(reversed(shape), dtype, device));
 }
 
-// There are no subclasses to pass on, so either value of `subok` is honoured.
+// A subclass has gone to NumPy, so either value of `subok` is honoured.
 template <Maker make>
 Array make_like(const Array& model, MaybeDType dtype, MaybeOrder order, bool /*subok*/,
                 const std::optional<Dims>& shape, MaybeDevice device) {
@@ -32,7 +33,7 @@ Array make_like(const Array& model, MaybeDType dtype, MaybeOrder order, bool /*s
   const Dims axes = axes_in_order(model, order.value_or(Order::Keep));
   Dims stored;
   for (const std::int64_t axis : axes) stored.push_back(extents[axis]);
-  return transpose(make(stored, type, place), inverse_permutation(axes));
+  return transpose(make(stored, type, place), detail::inverse_permutation(axes));
 }
 
 Array python_arange(std::optional<Array> start, std::optional<Array> stop,
@@ -51,7 +52,7 @@ Object python_indices(const Dims& dimensions, MaybeDType dtype, bool sparse) {
 
 }  // namespace
 
-LAZYFIRE_BINDINGS(creation, m) {
+LAZYFIRE_PLAIN_BINDINGS(creation, m) {
   m.def("empty(shape, dtype=None, order='C', *, device=None, like=None)",
         "A new array whose values are unspecified.", make_ordered<empty>);
   m.def("zeros(shape, dtype=None, order='C', *, device=None, like=None)", "A new array of zeros.",

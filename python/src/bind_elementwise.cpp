@@ -1,20 +1,17 @@
 // The elementwise functions that are not ufuncs.
 
+#include "arguments.h"
 #include "binding.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/reduction.h"
-#include "operand_order.h"
 
 namespace lazyfire::python {
 namespace {
 
-Object where_or_nonzero(Array condition, std::optional<Array> x, std::optional<Array> y) {
-  if (x && y) {
-    const auto choose = [](auto&&... operands) { return where(std::forward<Array>(operands)...); };
-    return to_python(in_operand_order(choose, condition, *x, *y));
-  }
+Object where_or_nonzero(Array condition, Omissible<Array> x, Omissible<Array> y) {
+  if (x && y) return to_python(asarray(where(std::move(condition), *std::move(x), *std::move(y))));
   if (x || y) throw ValueError("where: either both or neither of x and y should be given");
   return to_python(nonzero(std::move(condition)));
 }
@@ -30,8 +27,8 @@ Result astype_or_same(Handle x, DType dtype, bool copy, std::optional<Device> de
   const bool moves = device && *device != array.device();
   if (!copy && !moves && dtype == array.dtype() && x.is_array()) return {Object(x)};
   if (moves) array = to_device(std::move(array), *device);
-  const auto convert = [&](Array&& source) { return astype(std::move(source), dtype, copy); };
-  return {to_python(in_operand_order(convert, array))};
+  warn_if_discarding_imaginary(array.dtype(), dtype);
+  return {to_python(astype(std::move(array), dtype, copy))};
 }
 
 Result nan_to_num_or_in_place(Handle x, bool copy, Array nan, std::optional<Array> posinf,
@@ -44,7 +41,7 @@ Result nan_to_num_or_in_place(Handle x, bool copy, Array nan, std::optional<Arra
 }  // namespace
 
 LAZYFIRE_BINDINGS(elementwise, m) {
-  m.def("where(condition, x=None, y=None, /)",
+  m.def("where(condition, x=..., y=..., /)",
         "`x` where the condition holds and `y` elsewhere; without them, `nonzero(condition)`.",
         &where_or_nonzero);
   m.def("clip(a, min=None, max=None, out=None, *, a_min=None, a_max=None)",

@@ -32,7 +32,7 @@ std::vector<T> reversed_if(bool condition, std::vector<T> items) {
 
 }  // namespace
 
-LAZYFIRE_BINDINGS(indexing, m) {
+LAZYFIRE_PLAIN_BINDINGS(indexing, m) {
   m.def("take(a, indices, axis=None, out=None, mode='raise')",
         "The entries at some positions along an axis.",
         [](Array a, Handle indices, OptionalAxis axis, Out out, std::string_view mode) {

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
+#include "ufunc_type.h"
 
 namespace lazyfire::python {
 namespace {
@@ -98,6 +99,9 @@ LAZYFIRE_BINDINGS(products, m) {
               std::move(a), std::move(b), out, dtype, casting,
               [axis](Array x, Array y) { return vecdot(std::move(x), std::move(y), axis); });
         });
+  for (const char* name : {"matmul", "matvec", "vecmat", "vecdot"}) {
+    register_ufunc(Handle(m.get()).attribute(name));
+  }
   m.def("dot(a, b, out=None)", "Sums over the last axis of `a` and the second to last of `b`.",
         [](Array a, Array b, Out out) {
           Array result = dot(std::move(a), std::move(b));

@@ -1,6 +1,8 @@
 // What `lazyfire.random` is built on. Each function takes a generator's capsule first.
 #include <Python.h>
 
+#include <numpy/random/bitgen.h>
+
 #include <memory>
 
 #include "arguments.h"
@@ -51,17 +53,31 @@ constexpr auto with_three = &draw_from<Distribution, Array, Array, Array, Size>;
 template <auto Distribution>
 constexpr auto with_dtype = &draw_from<Distribution, Size, std::optional<DType>>;
 
+/// Makes the generator the source of a `numpy.random.BitGenerator`, whose capsule this is.
+void serve_numpy(Handle generator, Handle capsule) {
+  auto* source = static_cast<bitgen_t*>(PyCapsule_GetPointer(capsule.get(), "BitGenerator"));
+  if (source == nullptr) throw PythonError();
+  static constexpr auto word = [](void* state) -> std::uint64_t {
+    return static_cast<Generator*>(state)->random_raw();
+  };
+  source->state = &generator_in(generator);
+  source->next_uint64 = source->next_raw = word;
+  source->next_uint32 = [](void* state) { return static_cast<std::uint32_t>(word(state)); };
+  source->next_double = [](void* state) { return static_cast<double>(word(state) >> 11) * 0x1p-53; };
+}
+
 void bind_generator_states(Scope m) {
   m.def(
       "_seeded(words, device)", "",
       [](const std::optional<std::vector<std::uint64_t>>& words, std::optional<Device> device) {
         return wrap_generator(words ? Generator(*words, device) : Generator::unpredictable(device));
       });
-  m.def("_restored(key, counter, children, device)", "",
-        [](std::uint64_t key, std::uint64_t counter, std::uint64_t children,
+  m.def("_restore(g, key, counter, children, device)", "",
+        [](Handle g, std::uint64_t key, std::uint64_t counter, std::uint64_t children,
            std::optional<Device> device) {
-          return wrap_generator(Generator(Generator::State{key, counter, children}, device));
+          generator_in(g) = Generator(Generator::State{key, counter, children}, device);
         });
+  m.def("_serve_numpy(g, capsule)", "", &serve_numpy);
   m.def("_state(g)", "", [](Handle g) {
     const Generator& generator = generator_in(g);
     const auto [key, counter, children] = generator.state();

@@ -22,7 +22,7 @@ std::optional<DType> accumulator_type(const Array& a, std::optional<DType> dtype
 
 template <auto function>
 Result bound_total(Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
-                   std::optional<Array> initial, Handle where) {
+                   Omissible<Array> initial, Handle where) {
   dtype = accumulator_type(a, dtype, out);
   return out.unsafe(
       function(std::move(a), axis, {dtype, keepdims, std::move(initial), reduction_mask(where)}));
@@ -30,14 +30,14 @@ Result bound_total(Array a, const Axes& axis, std::optional<DType> dtype, Out ou
 
 template <auto function>
 Result bound_extreme(Array a, const Axes& axis, Out out, bool keepdims,
-                     std::optional<Array> initial, Handle where) {
+                     Omissible<Array> initial, Handle where) {
   return out.unsafe(function(std::move(a), axis,
                              {std::nullopt, keepdims, std::move(initial), reduction_mask(where)}));
 }
 
 template <auto function>
 Result bound_truth(Array a, const Axes& axis, Out out, bool keepdims, Handle where) {
-  return bound_extreme<function>(std::move(a), axis, out, keepdims, std::nullopt, where);
+  return bound_extreme<function>(std::move(a), axis, out, keepdims, {}, where);
 }
 
 template <auto function>
@@ -78,14 +78,14 @@ Result bound_cumulative(Array a, OptionalAxis axis, std::optional<DType> dtype, 
 }  // namespace
 
 LAZYFIRE_BINDINGS(reduction, m) {
-  m.def("sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=..., where=True)",
         "The sum along the axes.", &bound_total<sum>);
-  m.def("prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=..., where=True)",
         "The product along the axes.", &bound_total<prod>);
-  m.def("min(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("min(a, axis=None, out=None, keepdims=False, initial=..., where=True)",
         "The smallest element along the axes.", &bound_extreme<min>)
       .alias("amin");
-  m.def("max(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("max(a, axis=None, out=None, keepdims=False, initial=..., where=True)",
         "The largest element along the axes.", &bound_extreme<max>)
       .alias("amax");
   m.def("any(a, axis=None, out=None, keepdims=False, *, where=True)",
@@ -126,13 +126,13 @@ LAZYFIRE_BINDINGS(reduction, m) {
 }
 
 LAZYFIRE_BINDINGS(nan_reduction, m) {
-  m.def("nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=..., where=True)",
         "The sum, skipping NaN.", &bound_total<nansum>);
-  m.def("nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=..., where=True)",
         "The product, skipping NaN.", &bound_total<nanprod>);
-  m.def("nanmin(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("nanmin(a, axis=None, out=None, keepdims=False, initial=..., where=True)",
         "The smallest element, skipping NaN.", &bound_extreme<nanmin>);
-  m.def("nanmax(a, axis=None, out=None, keepdims=False, initial=None, where=True)",
+  m.def("nanmax(a, axis=None, out=None, keepdims=False, initial=..., where=True)",
         "The largest element, skipping NaN.", &bound_extreme<nanmax>);
   m.def("nanmean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True)",
         "The arithmetic mean, skipping NaN.", &bound_mean<nanmean>);

@@ -24,36 +24,13 @@ Array bound_window(Handle length) {
   return window(window_length(length));
 }
 
-Object fit_polynomial(Array x, Array y, double degree, std::optional<double> rcond, bool full,
-                      std::optional<Array> weights, Handle cov) {
-  using Covariance = PolyfitOptions::Covariance;
-  Covariance covariance = Covariance::None;
-  if (!full && cov.is_string()) {
-    covariance =
-        cov.as<std::string_view>() == "unscaled" ? Covariance::Unscaled : Covariance::Scaled;
-  } else if (!full && cov.as<bool>()) {
-    covariance = Covariance::Scaled;
-  }
-  const PolynomialFit fit = polyfit(std::move(x), std::move(y), Scalar(degree).as<std::int64_t>(),
-                                    {rcond, std::move(weights), covariance});
-  if (full) {
-    return to_python(std::vector<Array>{fit.coefficients, fit.residuals, fit.rank,
-                                        fit.singular_values, Scalar(fit.rcond)});
-  }
-  if (fit.rank.item<std::int64_t>() != fit.coefficients.shape()[0]) {
-    call(import_from("warnings", "warn"),
-         {to_python(std::string_view("Polyfit may be poorly conditioned")),
-          import_from("numpy.exceptions", "RankWarning")});
-  }
-  if (fit.covariance) return to_python(std::pair(fit.coefficients, *fit.covariance));
-  return to_python(fit.coefficients);
-}
-
 }  // namespace
 
 LAZYFIRE_BINDINGS(sampled, m) {
-  m.def("diff(a, n=1, axis=-1, prepend=None, append=None)", "The `n`th difference along an axis.",
-        diff);
+  m.def("diff(a, n=1, axis=-1, prepend=..., append=...)", "The `n`th difference along an axis.",
+        [](Array a, std::int64_t n, std::int64_t axis, Omissible<Array> prepend, Omissible<Array> append) {
+          return diff(std::move(a), n, axis, std::move(prepend), std::move(append));
+        });
   m.def("ediff1d(ary, to_end=None, to_begin=None)", "The differences of the flattened array.",
         ediff1d);
   m.def("gradient(f, *varargs, axis=None, edge_order=1)",
@@ -83,19 +60,7 @@ LAZYFIRE_BINDINGS(sampled, m) {
           return correlate(std::move(a), std::move(v), convolve_mode(mode));
         });
 
-  // The package wraps those with an underscore, so that a `poly1d` gives a `poly1d`.
-  m.def("_polyval(p, x)", "", polyval);
-  m.def("_polyder(p, m)", "", polyder);
-  m.def("_polyint(p, m, k)", "", polyint);
-  m.def("_polyadd(a1, a2)", "", polyadd);
-  m.def("_polysub(a1, a2)", "", polysub);
-  m.def("_polymul(a1, a2)", "", polymul);
-  m.def("_polydiv(u, v)", "", polydiv);
-  m.def("poly(seq_of_zeros)", "The polynomial with these roots, or a matrix's characteristic one.",
-        poly);
-  m.def("roots(p)", "The roots of a polynomial.", roots);
-  m.def("polyfit(x, y, deg, rcond=None, full=False, w=None, cov=False)",
-        "The least-squares polynomial through the points, highest power first.", fit_polynomial);
+  m.def("polyval(p, x)", "A polynomial, highest power first, at `x`.", polyval);
 
   m.def("bartlett(M)", "The triangular window.", bound_window<bartlett>);
   m.def("blackman(M)", "The Blackman window.", bound_window<blackman>);

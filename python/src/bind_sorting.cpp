@@ -5,7 +5,11 @@
 #include "arguments.h"
 #include "binding.h"
 #include "core/fail.h"
+#include "lazyfire/elementwise.h"
+#include "lazyfire/indexing.h"
+#include "lazyfire/sampled.h"
 #include "lazyfire/sorting.h"
+#include "lazyfire/views.h"
 
 namespace lazyfire::python {
 namespace {
@@ -41,6 +45,19 @@ std::vector<std::int64_t> partition_ranks(const Array& kth, std::string_view kin
   return kth.to_vector<std::int64_t>();
 }
 
+/// Only the order of equal elements is open, so a large array of floats is sorted in the hope that
+/// it has none.
+Array argsort_as_numpy(Array a, OptionalAxis axis) {
+  constexpr std::int64_t worth_trying = 1 << 15;
+  if (a.size() < worth_trying || a.dtype() < float32 || is_complex(a.dtype())) leave_open_order_to_numpy(a);
+  if (!axis) a = ravel(std::move(a));
+  Array positions = argsort(a, axis.value_or(0));
+  if (!a.device().is_cpu()) return positions;
+  const Array sorted = take_along_axis(a, positions, axis.value_or(0));
+  if (!all(diff(sorted, 1, axis.value_or(0)) > 0).item<bool>()) leave_open_order_to_numpy(a);
+  return positions;
+}
+
 void bind_orderings(Scope m) {
   m.def("sort(a, axis=-1, kind=None, order=None, *, stable=None, descending=False)",
         "A sorted copy. NaN comes last in either direction.",
@@ -49,19 +66,23 @@ void bind_orderings(Scope m) {
           return sort(std::move(a), axis, sort_options(kind, order, stable, descending));
         });
   m.def("argsort(a, axis=-1, kind=None, order=None, *, stable=None, descending=False)",
-        "The indices that would sort the array. Equal elements always keep their order.",
+        "The indices that would sort the array.",
         [](Array a, OptionalAxis axis, OptionalText kind, Handle order, std::optional<bool> stable,
            bool descending) {
-          return argsort(std::move(a), axis, sort_options(kind, order, stable, descending));
+          const SortOptions options = sort_options(kind, order, stable, descending);
+          if (options.stable || descending) return argsort(std::move(a), axis, options);
+          return argsort_as_numpy(std::move(a), axis);
         });
   m.def("partition(a, kth, axis=-1, kind='introselect', order=None)",
         "A copy with the `kth` elements in their sorted places, and the rest on the right sides.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
+          leave_open_order_to_numpy(a);
           return partition(std::move(a), partition_ranks(kth, kind, order), axis);
         });
   m.def("argpartition(a, kth, axis=-1, kind='introselect', order=None)",
         "The indices that would partition the array.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
+          leave_open_order_to_numpy(a);
           return argpartition(std::move(a), partition_ranks(kth, kind, order), axis);
         });
   m.def("lexsort(keys, axis=-1)", "The stable order by the last key, then by the ones before it.",
@@ -80,9 +101,10 @@ void bind_sets(Scope m) {
   m.def(
       "unique(ar, return_index=False, return_inverse=False, return_counts=False, axis=None, *, "
       "equal_nan=True, sorted=True)",
-      "The distinct elements. They always ascend, which `sorted=False` also allows.",
+      "The distinct elements, in ascending order unless `sorted` is false.",
       [](Array ar, bool index, bool inverse, bool counts, OptionalAxis axis, bool equal_nan,
-         bool /*sorted*/) {
+         bool sorted) {
+        if (!sorted) leave_open_order_to_numpy(ar);
         UniqueResult found = unique(std::move(ar), {index, inverse, counts, axis, equal_nan});
         if (!index && !inverse && !counts) return to_python(std::move(found.values));
         std::vector<Array> parts{std::move(found.values)};
@@ -91,7 +113,10 @@ void bind_sets(Scope m) {
         if (counts) parts.push_back(std::move(found.counts));
         return to_python(std::move(parts));
       });
-  m.def("unique_values(x, /)", "The distinct elements; every NaN is one.", unique_values);
+  m.def("unique_values(x, /)", "The distinct elements; every NaN is one.", [](Array x) {
+    leave_open_order_to_numpy(x);
+    return unique_values(std::move(x));
+  });
   m.def("unique_counts(x, /)", "The distinct elements, and how often each occurs.", [](Array x) {
     const UniqueResult found = unique_counts(std::move(x));
     return named_tuple("UniqueCountsResult", "values counts",
@@ -136,7 +161,7 @@ void bind_sets(Scope m) {
 
 }  // namespace
 
-LAZYFIRE_BINDINGS(sorting, m) {
+LAZYFIRE_PLAIN_BINDINGS(sorting, m) {
   bind_orderings(m);
   bind_sets(m);
 }

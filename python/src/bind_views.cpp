@@ -45,7 +45,7 @@ Object split_any_axis(const Array& a, Handle cuts, std::int64_t axis) {
 
 }  // namespace
 
-LAZYFIRE_BINDINGS(views, m) {
+LAZYFIRE_PLAIN_BINDINGS(views, m) {
   m.def("reshape(a, /, shape, order='C', *, copy=None)",
         "The same elements under another shape: a view if strides can express it.",
         reshape_in_order);

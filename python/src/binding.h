@@ -20,14 +20,17 @@
 // The signature is Python's: `/`, `*`, `*args` (a tuple) and `**kwargs` (a dict) work, a default
 // is any expression over NumPy's names, and `-> type` overrides the result's type in the stubs. The
 // lambda captures nothing and takes the parameters in order. Parameters that it leaves off at the
-// end, and those of type Unsupported, raise NotImplementedError unless they have their default.
+// end, and those of type Unsupported, are refused unless they have their default. A call that is
+// refused, or that raises over its arguments, goes to NumPy's function of the same name (fallback.h),
+// so a function must do all its checks before it changes anything.
 //
 //   Parameter                 Accepts
-//   Array                     ours; a Python number (weak); anything else that `asarray` copies
+//   Array                     ours; a Python number (weak); NumPy's plain arrays; lists of these
 //   Target                    only ours, for a function that writes into it
 //   Out                       None or an array to write to
 //   std::vector<T>            any iterable; for Array, also the rows of one array
 //   std::optional<T>          None as well
+//   Omissible<T>              `...` as well, the default where None means something else
 //   Dims, Axes                an integer or a sequence of them; Axes also None, for all
 //   DType, Device, Scalar     what `numpy.dtype` takes; "cuda:1"; one number, with its own type
 //   bool, int, std::int64_t, std::uint64_t, double, std::string, std::string_view
@@ -190,9 +193,24 @@ struct Converter<std::optional<T>> {
 };
 
 template <class T>
+struct Omissible : std::optional<T> {};
+
+template <class T>
+struct Converter<Omissible<T>> {
+  static constexpr Annotation annotation = Converter<T>::annotation;
+  static Omissible<T> from(Handle object) {
+    return {object.is_ellipsis() ? std::nullopt : std::optional(Converter<T>::from(object))};
+  }
+};
+
+/// Refuses a container of arrays that is another library's, and so may decide for itself.
+void require_plain_container(Handle object);
+
+template <class T>
 struct Converter<std::vector<T>> {
   static constexpr Annotation annotation{"Iterable[$]", "tuple[$, ...]", &Converter<T>::annotation};
   static std::vector<T> from(Handle object) {
+    if constexpr (std::is_same_v<T, Array>) require_plain_container(object);
     const std::vector<Object> items = object.items();
     std::vector<T> values;
     values.reserve(items.size());
@@ -228,6 +246,9 @@ struct Converter<std::pair<A, B>> {
     return tuple_of({to_python(std::move(pair.first)), to_python(std::move(pair.second))});
   }
 };
+
+/// Hands the call to NumPy, for the reason given.
+[[noreturn]] void refuse(std::string_view what);
 
 /// As `numpy.asarray(object, dtype)`: never weak, and Python numbers go straight to `dtype`.
 Array to_array(Handle object, std::optional<DType> dtype, std::optional<Device> device = {});
@@ -285,13 +306,27 @@ class Scope {
     PyObject* value_;
   };
 
-  explicit Scope(PyObject* scope) : scope_(scope) {}
+  /// A function falls back on the one of its name in `theirs`, NumPy's module or type.
+  explicit Scope(PyObject* scope, PyObject* theirs = nullptr) : scope_(scope), theirs_(theirs) {}
+
+  /// For functions that NumPy's could not stand in for.
+  Scope without_fallback() const { return Scope(scope_); }
+
+  /// For functions that only move data, and so are ours whatever NumPy's error state.
+  Scope without_arithmetic() const {
+    Scope plain = *this;
+    plain.computes_ = false;
+    return plain;
+  }
 
   /// The texts must be literals: they are kept, and the signature is parsed at the first call.
   template <class Function>
   Definition def(const char* signature, const char* doc, Function function) const {
     return add(signature, doc, erase(+function));
   }
+
+  /// A function with the signature and the body of another.
+  Definition def_like(const char* name, Handle model) const;
 
   Definition set(const char* name, Handle value) const;
 
@@ -301,9 +336,12 @@ class Scope {
   PyObject* get() const { return scope_; }
 
  private:
-  Definition add(const char* signature, const char* doc, const Erased& function) const;
+  Definition add(const char* signature, const char* doc, const Erased& erased) const;
+  Definition add(const char* name, const char* signature, Handle doc, const Erased& erased) const;
 
   PyObject* scope_;
+  PyObject* theirs_;
+  bool computes_ = true;
 };
 
 struct Registration {
@@ -312,6 +350,12 @@ struct Registration {
   void (*bind)(Scope);
   const Registration* next;
 };
+
+/// Bindings that are defined in `Scope::without_arithmetic`.
+#define LAZYFIRE_PLAIN_BINDINGS(group, scope)                                       \
+  static void define_##group(Scope);                                                \
+  LAZYFIRE_BINDINGS(group, whole) { define_##group(whole.without_arithmetic()); }   \
+  static void define_##group(Scope scope)
 
 #define LAZYFIRE_BINDINGS(group, scope)                          \
   static void bind_##group(Scope);                               \

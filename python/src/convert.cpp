@@ -54,6 +54,11 @@ Result deliver(PyObject* target, DType dtype, Array result, Casting casting) {
 }  // namespace
 
 bool Converter<bool>::from(Handle object) {
+  // Anything else could be the marker with which NumPy's callers pass on an argument's absence.
+  if (Py_TYPE(object.get())->tp_as_number == nullptr ||
+      Py_TYPE(object.get())->tp_as_number->nb_bool == nullptr) {
+    object.reject("true or false");
+  }
   return checked(PyObject_IsTrue(object.get())) != 0;
 }
 
@@ -186,8 +191,8 @@ Out::Out(Handle target) {
     target = Handle(PyTuple_GET_ITEM(target.get(), 0), target.call());
   }
   if (target.is_none()) return;
-  const bool is_ours = target.is_array() && !unwrap(target.get()).is_scalar();
-  if (!is_ours && !PyArray_Check(target.get())) target.reject("an array");
+  if (!target.is_array() && !PyArray_Check(target.get())) target.reject("an array");
+  if (!is_plain(target.get())) target.refuse();
   target_ = target.get();
 }
 

@@ -8,6 +8,7 @@
 #include "dlpack_abi.h"
 #include "jit/build.h"
 #include "jit/memory.h"
+#include "jit/sharing.h"
 
 namespace lazyfire::python {
 namespace {
@@ -53,7 +54,7 @@ Device device_from(IntegerPair place) {
 template <class Managed>
 struct Offer {
   explicit Offer(Array array)
-      : memory(std::move(array)), shape(memory.array().shape()), strides(memory.array().strides()) {
+      : memory(std::move(array), jit::Export::Access::Write), shape(memory.array().shape()), strides(memory.array().strides()) {
     const auto [kind, index] = place_of(memory.array().device());
     managed.tensor = {memory.data(),
                       {kind, index},
@@ -104,8 +105,7 @@ Object export_capsule(Self self, std::optional<std::int64_t> stream,
   const bool moves = device != x.device();
   if (moves && copy == false) refuse_exchange("copy=False, but the array is on {}", x.device());
 
-  // A consumer may ignore the read-only flag, and a scalar must never change.
-  const bool copies = moves || copy == true || x.is_scalar();
+  const bool copies = moves || copy == true;
   if (copies) x = jit::copy(jit::transfer(std::move(x), device));
   const bool is_versioned = max_version && max_version->first >= 1;
   if (!is_versioned && !x.is_writeable()) {
@@ -153,7 +153,7 @@ std::optional<Array> consume_capsule(PyObject* capsule) {
                            ? Dims(tensor.strides, tensor.strides + tensor.rank)
                            : detail::dense_layout(shape).strides;
   Array x = jit::borrow(first, shape, strides, dtype, device,
-                        [managed] { with_gil(&delete_managed<Managed>, managed); });
+                        {[managed] { with_gil(&delete_managed<Managed>, managed); }});
   PyCapsule_SetName(capsule, Managed::used_name);
   if (read_only) detail::Internals::mark_read_only(x);
   return x;
@@ -189,7 +189,7 @@ Array from_dlpack(Handle producer, std::optional<Device> device, std::optional<b
   }
   if (producer.is_array()) {
     const Array& x = unwrap(producer.get());
-    return copy == true || x.is_scalar() ? jit::copy(jit::transfer(x, target))
+    return copy == true ? jit::copy(jit::transfer(x, target))
                                          : jit::transfer(x, target);
   }
   std::optional<Array> x =
@@ -197,12 +197,7 @@ Array from_dlpack(Handle producer, std::optional<Device> device, std::optional<b
   if (!x && copy != false) x = import_tensor(producer, source, target, Py_True);
   if (!x) refuse_exchange("the memory is not aligned for its type");
   if (x->device() == target && copy != true) return *std::move(x);
-
-  // The other owner may write as soon as this returns.
-  Array result =
-      x->device() == target ? jit::copy(*std::move(x)) : jit::transfer(*std::move(x), target);
-  const jit::Export evaluated(result);
-  return result;
+  return x->device() == target ? jit::copy(*std::move(x)) : jit::transfer(*std::move(x), target);
 }
 
 }  // namespace
@@ -215,9 +210,9 @@ void add_dlpack_methods(Scope type) {
 }
 
 LAZYFIRE_BINDINGS(dlpack, m) {
-  m.def(
+  m.without_fallback().def(
       "from_dlpack(x, /, *, device=None, copy=None)",
-      "An array over another library's memory. Evaluate what reads it before that library writes.",
+      "An array over another library's memory.",
       &from_dlpack);
 }
 

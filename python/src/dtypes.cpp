@@ -2,10 +2,10 @@
 #include "array_object.h"
 
 #include "core/dispatch.h"
-#include "core/fail.h"
 #include "core/settings.h"
 #include "host.h"
 #include "lazyfire/promotion.h"
+#include "plain_numbers.h"
 
 namespace lazyfire::python {
 namespace {
@@ -32,6 +32,7 @@ void import_numpy() {
   checked(_import_array());
   for (int i = 0; i < detail::dtype_count; ++i) {
     descriptors[i] = reinterpret_cast<PyObject*>(PyArray_DescrFromType(type_numbers[i]));
+    numpy_scalar_types[i] = reinterpret_cast<PyArray_Descr*>(descriptors[i])->typeobj;
   }
 }
 
@@ -40,7 +41,12 @@ PyObject* numpy_dtype(DType dtype) {
 }
 
 std::optional<DType> match_dtype(Handle numpy_dtype) {
-  int number = reinterpret_cast<PyArray_Descr*>(numpy_dtype.get())->type_num;
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(numpy_dtype.get());
+  if (!PyArray_ISNBO(descriptor->byteorder) || PyDataType_METADATA(descriptor) != nullptr ||
+      PyDataType_HASFIELDS(descriptor)) {
+    return std::nullopt;
+  }
+  int number = descriptor->type_num;
   if (number == NPY_LONGLONG) number = NPY_INT64;
   if (number == NPY_ULONGLONG) number = NPY_UINT64;
   for (int i = detail::dtype_count - 1; i >= 0; --i) {
@@ -56,10 +62,7 @@ DType Converter<DType>::from(Handle object) {
   if (PyArray_DescrConverter(object.get(), &descriptor) == 0) throw PythonError();
   const Object owner = Object::steal(reinterpret_cast<PyObject*>(descriptor));
   const std::optional<DType> dtype = match_dtype(owner);
-  if (!dtype || !PyArray_ISNBO(descriptor->byteorder)) {
-    detail::fail<TypeError>("{} is not supported: arrays hold booleans and numbers in native order",
-                            owner.repr());
-  }
+  if (!dtype) refuse(owner.repr());
   return *dtype;
 }
 
@@ -78,12 +81,27 @@ Object to_number(const Scalar& value) {
 }
 
 Object to_numpy_scalar(const Scalar& value) {
-  std::uint64_t words[] = {value.words()[0], value.words()[1]};
-  auto* descriptor = reinterpret_cast<PyArray_Descr*>(numpy_dtype(value.dtype()));
-  return Object::steal(PyArray_Scalar(words, descriptor, nullptr));
+  const DType dtype = value.dtype();
+  if (dtype == bool_) return Object(Handle(value.as<bool>() ? PyArrayScalar_True : PyArrayScalar_False));
+  PyTypeObject* type = numpy_scalar_types[static_cast<int>(dtype)];
+  Object scalar = Object::steal(type->tp_alloc(type, 0));
+  detail::dispatch(dtype, [&](auto zero) {
+    std::memcpy(value_in_scalar(scalar.get()), value.words(), sizeof zero);
+  });
+  return scalar;
 }
 
-LAZYFIRE_BINDINGS(dtypes, m) {
+std::optional<Scalar> numpy_scalar_value(PyObject* object) {
+  for (int i = detail::dtype_count - 1; i >= 0; --i) {
+    const auto dtype = static_cast<DType>(i);
+    if (is_numpy_scalar(object, dtype)) return Scalar::load(dtype, value_in_scalar(object));
+  }
+  if (Py_IS_TYPE(object, &PyLongLongArrType_Type)) return Scalar::load(int64, value_in_scalar(object));
+  if (Py_IS_TYPE(object, &PyULongLongArrType_Type)) return Scalar::load(uint64, value_in_scalar(object));
+  return std::nullopt;
+}
+
+LAZYFIRE_PLAIN_BINDINGS(dtypes, m) {
   m.def("result_type(*arrays_and_dtypes)", "The type to which these promote together.",
         [](Handle arguments) {
           std::vector<Array> operands;
@@ -91,8 +109,6 @@ LAZYFIRE_BINDINGS(dtypes, m) {
           if (operands.empty()) throw ValueError("result_type: needs at least one array or dtype");
           return result_type(operands);
         });
-  m.def("promote_types(type1, type2, /)", "The smallest type to which both convert safely.",
-        [](DType a, DType b) { return promote_types(a, b); });
   m.def("can_cast(from_, to, casting='safe')", "Whether the rule allows this conversion.",
         [](Handle from, DType to, std::string_view casting) {
           PyObject* object = from.get();

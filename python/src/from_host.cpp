@@ -1,4 +1,4 @@
-// Arrays from Python's numbers and sequences and from NumPy's arrays.
+// Arrays from Python's numbers and sequences, and the functions that convert anything.
 #include "array_object.h"
 
 #include "core/fail.h"
@@ -11,6 +11,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
+#include "numpy_arrays.h"
 #include "plain_numbers.h"
 
 namespace lazyfire::python {
@@ -20,53 +21,16 @@ using detail::fail;
 using detail::Internals;
 namespace jit = detail::jit;
 
-PyArrayObject* as_numpy(Handle object) {
-  return reinterpret_cast<PyArrayObject*>(object.get());
-}
-
-Handle dtype_object(PyArrayObject* array) {
-  return reinterpret_cast<PyObject*>(PyArray_DESCR(array));
-}
-
-DType require_dtype(PyArrayObject* array) {
-  if (const std::optional<DType> dtype = match_dtype(dtype_object(array))) return *dtype;
-  fail<TypeError>("{} is not supported: arrays hold booleans and numbers",
-                  dtype_object(array).repr());
-}
-
 Object numpy_from_any(Handle object, std::optional<DType> dtype, int flags) {
   auto* descriptor =
       reinterpret_cast<PyArray_Descr*>(dtype ? Py_NewRef(numpy_dtype(*dtype)) : nullptr);
   return Object::steal(PyArray_FromAny(object.get(), descriptor, 0, 0, flags, nullptr));
 }
 
-/// The strides count bytes.
-detail::Layout numpy_layout(PyArrayObject* array) {
-  const int rank = PyArray_NDIM(array);
-  if (rank > max_rank) fail<ValueError>("an array has at most {} axes, not {}", max_rank, rank);
-  detail::Layout layout;
-  for (int axis = 0; axis < rank; ++axis) {
-    layout.shape.push_back(PyArray_DIM(array, axis));
-    layout.strides.push_back(PyArray_STRIDE(array, axis));
-  }
-  return layout;
-}
-
-/// A copy that keeps the order of the axes in memory.
-Array upload_numpy(Handle host, Device device) {
-  PyArrayObject* array = as_numpy(host);
-  const DType dtype = require_dtype(array);
-  const detail::Layout layout = numpy_layout(array);
-  if (PyArray_ISCARRAY_RO(array))
-    return jit::upload(PyArray_DATA(array), layout.shape, dtype, device);
-
-  const Dims order = detail::memory_order(layout);
-  npy_intp axes[max_rank] = {};
-  for (int i = 0; i < order.size(); ++i) axes[i] = order[i];
-  PyArray_Dims permutation{axes, order.size()};
-  const Object dense = numpy_from_any(Object::steal(PyArray_Transpose(array, &permutation)), dtype,
-                                      NPY_ARRAY_CARRAY_RO);
-  return transpose(upload_numpy(dense, device), inverse_permutation(order));
+/// What NumPy has made of some object, if we can hold that.
+Object readable(Object host) {
+  if (!can_read(host)) refuse("an array of " + host.attribute("dtype").repr() + " in this layout");
+  return host;
 }
 
 bool is_python_number(PyObject* object) {
@@ -79,17 +43,19 @@ struct Survey {
   std::optional<Device> device;  ///< of the first of our arrays
   bool has_our_arrays = false;   ///< with at least one axis
   bool only_python = true;
+  bool only_plain = true;
 
   void visit(PyObject* object, int depth) {
     if (is_python_number(object) || PyRange_Check(object)) return;
     if (Handle(object).is_sequence()) {
       if (depth == max_rank) fail<ValueError>("an array has at most {} axes", max_rank);
-      for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); ++i) {
+      for (Py_ssize_t i = 0; only_plain && i < PySequence_Fast_GET_SIZE(object); ++i) {
         visit(PySequence_Fast_GET_ITEM(object, i), depth + 1);
       }
       return;
     }
     only_python = false;
+    only_plain = only_plain && is_plain(object);
     if (!is_array(object)) return;
     if (!device) device = unwrap(object).device();
     has_our_arrays = has_our_arrays || unwrap(object).ndim() > 0;
@@ -121,7 +87,7 @@ Array stack_items(Handle sequence, std::optional<DType> dtype, Device device) {
                        rows.front().shape(), rows.back().shape());
     }
   }
-  return stack(std::move(rows));
+  return ascontiguousarray(stack(std::move(rows)));
 }
 
 /// A short list of Python floats and float64 scalars, such as the right side of an ODE gives, needs
@@ -133,9 +99,8 @@ std::optional<Array> from_short_float_list(Handle object, Device device) {
   double values[longest];
   for (Py_ssize_t i = 0; i < count; ++i) {
     PyObject* item = PySequence_Fast_GET_ITEM(object.get(), i);
-    const Scalar* known = known_scalar(item, float64);
-    if (known == nullptr && !PyFloat_CheckExact(item)) return std::nullopt;
-    values[i] = known != nullptr ? known->as<double>() : PyFloat_AS_DOUBLE(item);
+    if (!PyFloat_CheckExact(item) && !is_numpy_scalar(item, float64)) return std::nullopt;
+    values[i] = PyFloat_AS_DOUBLE(item);
   }
   return jit::upload(values, {count}, float64, device);
 }
@@ -146,51 +111,24 @@ Array convert_foreign(Handle object, std::optional<DType> dtype, std::optional<D
       return std::move(*short_list);
     }
   }
-  if (PyArray_Check(object.get()) && match_dtype(dtype_object(as_numpy(object)))) {
-    Array x = upload_numpy(object, device.value_or(default_device()));
+  if (PyArray_Check(object.get()) && can_read(object)) {
+    Array x = share_from_numpy(object, device.value_or(default_device()));
     return !dtype || *dtype == x.dtype() ? x : copy_in_order(std::move(x), Order::Keep, dtype);
   }
   Survey survey;
   survey.visit(object.get(), 0);
   const Device place = device.value_or(survey.device.value_or(default_device()));
-  if (survey.has_our_arrays) return stack_items(object, dtype, place);
+  if (survey.has_our_arrays && survey.only_plain) return stack_items(object, dtype, place);
 
-  const Object plain = survey.device ? with_numpy_scalars(object) : Object(object);
-  Object host = numpy_from_any(plain, dtype, NPY_ARRAY_FORCECAST);
+  const Object plain = survey.device && survey.only_plain ? with_numpy_scalars(object) : Object(object);
+  Object host = readable(numpy_from_any(plain, dtype, NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY));
   if (survey.only_python && !dtype) {
-    const std::optional<DType> found = match_dtype(dtype_object(as_numpy(host)));
-    if (!found) throw OverflowError("a Python integer does not fit in 64 bits");
-    if (const DType wanted = default_type(*found); wanted != *found) {
+    const auto found = host.attribute("dtype").as<DType>();
+    if (const DType wanted = default_type(found); wanted != found) {
       host = numpy_from_any(plain, wanted, NPY_ARRAY_FORCECAST);
     }
   }
-  return upload_numpy(host, place);
-}
-
-void release_object(void* object) {
-  Py_DECREF(static_cast<PyObject*>(object));
-}
-
-/// `asarray(object, copy=False)` for memory that is not ours.
-Array share_foreign(Handle object) {
-  Object host = numpy_from_any(object, std::nullopt, NPY_ARRAY_ENSURENOCOPY);
-  PyArrayObject* array = as_numpy(host);
-  const DType dtype = require_dtype(array);
-  detail::Layout layout = numpy_layout(array);
-  bool addressable = PyArray_ISBEHAVED_RO(array);
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    addressable &= layout.shape[axis] <= 1 || layout.strides[axis] % itemsize(dtype) == 0;
-    layout.strides[axis] /= itemsize(dtype);
-  }
-  if (!addressable) {
-    throw ValueError("copy=False cannot share memory that is misaligned or in foreign byte order");
-  }
-  PyObject* owner = host.get();
-  Array shared = jit::borrow(PyArray_DATA(array), layout.shape, layout.strides, dtype, cpu,
-                             [owner] { with_gil(&release_object, owner); });
-  Py_INCREF(owner);
-  if (!PyArray_ISWRITEABLE(array)) Internals::mark_read_only(shared);
-  return shared;
+  return take_over(std::move(host), place);
 }
 
 Array weak_integer(PyObject* object, const Array* peer) {
@@ -204,20 +142,18 @@ Array weak_integer(PyObject* object, const Array* peer) {
   throw OverflowError("a Python integer does not fit in 64 bits");
 }
 
-std::optional<Scalar> numpy_scalar_value(PyObject* object) {
-  if (PyArray_IsScalar(object, Generic)) {
-    const Object descriptor =
-        Object::steal(reinterpret_cast<PyObject*>(PyArray_DescrFromScalar(object)));
-    const std::optional<DType> dtype = match_dtype(descriptor);
-    if (!dtype) return std::nullopt;
-    alignas(16) std::uint64_t words[2] = {};
-    PyArray_ScalarAsCtype(object, words);
-    return Scalar::load(*dtype, words);
-  }
-  if (!PyArray_IsZeroDim(object) || !PyArray_ISNOTSWAPPED(as_numpy(object))) return std::nullopt;
-  const std::optional<DType> dtype = match_dtype(dtype_object(as_numpy(object)));
-  if (!dtype) return std::nullopt;
-  return Scalar::load(*dtype, PyArray_DATA(as_numpy(object)));
+std::optional<Device> device_beside(const Array* peer) {
+  const bool follows_peer = peer != nullptr && Internals::is_placed(*peer) && !peer->is_scalar();
+  return follows_peer ? std::optional(peer->device()) : std::nullopt;
+}
+
+[[noreturn]] void refuse_container(PyObject* object) {
+  refuse(fmt::format("a {}", Py_TYPE(object)->tp_name));
+}
+
+/// Whether converting it means reading Python objects, one by one.
+bool is_literal(Handle object) {
+  return object.is_sequence() || PyRange_Check(object.get()) || PyArray_IsAnyScalar(object.get());
 }
 
 struct Request {
@@ -226,30 +162,38 @@ struct Request {
   std::optional<bool> copy;
   Order order = Order::Keep;
   int least_rank = 0;
+  bool keeps_subclass = false;
 
   bool is_met_by(const Array& x) const {
-    return !x.is_scalar() && dtype.value_or(x.dtype()) == x.dtype() &&
-           device.value_or(x.device()) == x.device() && has_order(x, order);
+    return dtype.value_or(x.dtype()) == x.dtype() && device.value_or(x.device()) == x.device() &&
+           has_order(x, order);
   }
 };
 
-Array convert_as_requested(Handle object, const Request& request) {
-  if (request.copy == false) {
-    Array shared = object.is_array() ? unwrap(object.get()) : share_foreign(object);
-    if (request.is_met_by(shared)) return shared;
-    throw ValueError("copy=False, but this dtype, device or order needs a copy");
-  }
-  if (!object.is_array()) {
-    Array fresh = to_array(object, request.dtype, request.device);
-    if (has_order(fresh, request.order)) return fresh;
-    return copy_in_order(std::move(fresh), request.order);
-  }
-  const Array& x = unwrap(object.get());
+Array meet(Array x, const Request& request) {
   if (request.copy != true && request.is_met_by(x)) return x;
+  if (request.copy == false) throw ValueError("copy=False, but this dtype, device or order needs a copy");
   // As in NumPy, a conversion takes 'A' to mean 'K'.
   const bool keeps = request.order == Order::Any && request.dtype.value_or(x.dtype()) != x.dtype();
-  return copy_in_order(request.device ? to_device(x, *request.device) : x,
-                       keeps ? Order::Keep : request.order, request.dtype);
+  if (request.device) x = to_device(std::move(x), *request.device);
+  return copy_in_order(std::move(x), keeps ? Order::Keep : request.order, request.dtype);
+}
+
+Array convert_as_requested(Handle object, Request request) {
+  if (object.is_array()) return meet(unwrap(object.get()), request);
+  if (request.copy == false) {
+    const Object host =
+        numpy_from_any(object, std::nullopt, NPY_ARRAY_ENSURENOCOPY | NPY_ARRAY_ENSUREARRAY);
+    if (!can_adopt(host)) refuse_container(object.get());
+    return meet(share_from_numpy(host, cpu), request);
+  }
+  const bool copies = std::exchange(request.copy, std::nullopt) == true;
+  if (is_literal(object)) return meet(to_array(object, request.dtype, request.device), request);
+  const Object host = readable(numpy_from_any(
+      object, PyArray_Check(object.get()) ? std::nullopt : request.dtype, NPY_ARRAY_FORCECAST));
+  if (!copies && !can_adopt(host)) refuse("a writeable array whose elements overlap");
+  const Device device = request.device.value_or(default_device());
+  return meet(copies ? copy_from_numpy(host, device) : share_from_numpy(host, device), request);
 }
 
 Result make_array(Handle object, const Request& request) {
@@ -257,14 +201,16 @@ Result make_array(Handle object, const Request& request) {
       unwrap(object.get()).ndim() >= request.least_rank) {
     return {Object(object)};
   }
+  if (request.keeps_subclass && !is_plain(object.get())) refuse_container(object.get());
   Array x = convert_as_requested(object, request);
   while (x.ndim() < request.least_rank) x = expand_dims(std::move(x), 0);
   return {wrap(std::move(x))};
 }
 
+template <bool keeps_subclass>
 Result bound_asarray(Handle a, std::optional<DType> dtype, Handle order,
                      std::optional<Device> device, std::optional<bool> copy) {
-  return make_array(a, {dtype, device, copy, parse_order(order, Order::Keep)});
+  return make_array(a, {dtype, device, copy, parse_order(order, Order::Keep), 0, keeps_subclass});
 }
 
 }  // namespace
@@ -272,6 +218,13 @@ Result bound_asarray(Handle a, std::optional<DType> dtype, Handle order,
 Array to_array(Handle object, std::optional<DType> dtype, std::optional<Device> device) {
   if (object.is_array()) return asarray(unwrap(object.get()), dtype, device);
   return convert_foreign(object, dtype, device);
+}
+
+bool is_plain(PyObject* object) {
+  if (is_array(object) || is_python_number(object)) return true;
+  if (PyArray_CheckExact(object)) return can_read(object);
+  return PyList_CheckExact(object) || PyTuple_CheckExact(object) || PyRange_Check(object) ||
+         numpy_scalar_value(object).has_value();
 }
 
 Array to_operand(PyObject* object, const Array* peer) {
@@ -283,30 +236,21 @@ Array to_operand(PyObject* object, const Array* peer) {
     return std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
   }
   if (const std::optional<Scalar> value = numpy_scalar_value(object)) return *value;
-  const bool follows_peer = peer != nullptr && Internals::is_placed(*peer) && !peer->is_scalar();
-  return convert_foreign(object, std::nullopt,
-                         follows_peer ? std::optional(peer->device()) : std::nullopt);
+  if (!is_plain(object)) refuse_container(object);
+  if (PyArray_CheckExact(object) && PyArray_NBYTES(as_numpy(object)) <= cheap_copy) {
+    if (PyArray_NDIM(as_numpy(object)) == 0) {
+      return Scalar::load(Handle(object).attribute("dtype").as<DType>(),
+                          PyArray_DATA(as_numpy(object)));
+    }
+    if (PyArray_ISONESEGMENT(as_numpy(object))) {
+      return copy_from_numpy(object, device_beside(peer).value_or(default_device()));
+    }
+  }
+  return convert_foreign(object, std::nullopt, device_beside(peer));
 }
 
-bool is_operand(PyObject* object) {
-  if (is_array(object) || is_python_number(object) || PyList_CheckExact(object)) return true;
-  if (PyArray_IsScalar(object, Generic)) return numpy_scalar_value(object).has_value();
-  if (PyArray_Check(object) && !match_dtype(dtype_object(as_numpy(object)))) return false;
-  if (PyArray_CheckExact(object)) return true;
-  if (PyUnicode_Check(object) || PyBytes_Check(object)) return false;
-
-  // Types that wrap arrays (masked, sparse, labelled or distributed) know best what to do.
-  static PyObject* const inherited =
-      Handle(as_object(&PyArray_Type)).attribute("__array_ufunc__").release();
-  const Handle type = as_object(Py_TYPE(object));
-  if (PyObject_HasAttrString(type.get(), "__array_ufunc__") != 0 &&
-      type.attribute("__array_ufunc__").get() != inherited) {
-    return false;
-  }
-  if (PyArray_GetPriority(object, 0) > 0) return false;
-  return PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
-         PySequence_Check(object) != 0 || PyObject_CheckBuffer(object) != 0 ||
-         PyObject_HasAttrString(object, "__array__") != 0;
+void require_plain_container(Handle object) {
+  if (!is_plain(object.get())) refuse_container(object.get());
 }
 
 Array Converter<Array>::from(Handle object) {
@@ -315,6 +259,11 @@ Array Converter<Array>::from(Handle object) {
   if (object.is_none() || object.is_string()) object.reject("an array or a number");
   const bool needs_peer = object.call() != nullptr && !PyFloat_CheckExact(pointer);
   const Array* peer = needs_peer ? object.call()->find_array() : nullptr;
+  // The function may return a view of a NumPy array, which therefore cannot be a copy.
+  const bool cannot_refuse = object.call() != nullptr && object.call()->signature->is_private;
+  if (PyArray_CheckExact(pointer) ? can_read(object) : cannot_refuse && !is_plain(pointer)) {
+    return convert_foreign(object, std::nullopt, device_beside(peer));
+  }
   return to_operand(pointer, peer);
 }
 
@@ -322,19 +271,20 @@ Object Converter<Array>::to(Array value) {
   return wrap(std::move(value));
 }
 
-LAZYFIRE_BINDINGS(from_host, m) {
+LAZYFIRE_PLAIN_BINDINGS(from_host, m) {
   m.def("asarray(a, dtype=None, order=None, *, device=None, copy=None, like=None)",
-        "`a` as an array. Memory that is not ours is copied, unless `copy=False` shares it.",
-        &bound_asarray);
+        "`a` as an array. On the CPU it shares the memory of a NumPy array or a buffer.",
+        &bound_asarray<false>);
   m.def("asanyarray(a, dtype=None, order=None, *, device=None, copy=None, like=None)",
-        "The same as `asarray`, since arrays have no subclasses.", &bound_asarray);
+        "As `asarray`, but a subclass of NumPy's array stays one.", &bound_asarray<true>);
   m.def(
       "array(object, dtype=None, *, copy=True, order='K', subok=False, ndmin=0, device=None, "
       "like=None)",
       "A new array with the values of `object`.",
       [](Handle object, std::optional<DType> dtype, std::optional<bool> copy, Handle order,
-         bool /*subok: there are no subclasses*/, int ndmin, std::optional<Device> device) {
-        return make_array(object, {dtype, device, copy, parse_order(order, Order::Keep), ndmin});
+         bool subok, int ndmin, std::optional<Device> device) {
+        if (ndmin > max_rank) refuse("so many axes");
+        return make_array(object, {dtype, device, copy, parse_order(order, Order::Keep), ndmin, subok});
       });
   m.def("ascontiguousarray(a, dtype=None, *, like=None)", "`a` in C order, with at least one axis.",
         [](Handle a, std::optional<DType> dtype) {
@@ -345,8 +295,9 @@ LAZYFIRE_BINDINGS(from_host, m) {
           return make_array(a, {dtype, std::nullopt, std::nullopt, Order::Fortran, 1});
         });
   m.def("copy(a, order='K', subok=False)", "A new array with the same values.",
-        [](Handle a, Handle order, bool /*subok: there are no subclasses*/) {
-          return make_array(a, {std::nullopt, std::nullopt, true, parse_order(order, Order::Keep)});
+        [](Handle a, Handle order, bool subok) {
+          require_plain_container(a);
+          return make_array(a, {std::nullopt, std::nullopt, true, parse_order(order, Order::Keep), 0, subok});
         });
 }
 

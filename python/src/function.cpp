@@ -1,12 +1,13 @@
 #include "array_object.h"
 
-#include <structmember.h>
-
 #include <algorithm>
 #include <memory>
 
+#include "callers.h"
 #include "core/fail.h"
+#include "fallback.h"
 #include "function.h"
+#include "twin.h"
 
 namespace lazyfire::python {
 namespace {
@@ -14,15 +15,16 @@ namespace {
 using detail::fail;
 
 struct FunctionObject {
-  PyObject header;
-  vectorcallfunc vectorcall;
-  PyObject* attributes;
+  Twin twin;
   const char* text;
   const Signature* parsed;  // null until it is needed
   Erased erased;
+  bool computes;
+  bool is_array_method;
 };
 
 PyTypeObject* function_type = nullptr;
+PyTypeObject* binding_function_type = nullptr;
 const Registration* last_registration = nullptr;
 
 FunctionObject& as_function(PyObject* object) {
@@ -85,6 +87,7 @@ void read_defaults(Signature& signature) {
   // Errors give the name of the package's wrapper, which has no underscore in front.
   const bool is_private = function.text[0] == '_' && function.text[1] != '_';
   signature->function = name_in(function.text + (is_private ? 1 : 0));
+  signature->is_private = is_private;
   signature->prototype = make_prototype(function.text).release();
   read_parameters(*signature);
   read_defaults(*signature);
@@ -199,16 +202,26 @@ class Arguments {
   Object keywords_;
 };
 
+bool is_left_to_numpy(const FunctionObject& function) {
+  return function.twin.theirs != nullptr &&
+         ((function.is_array_method && current_caller() == Caller::Library) ||
+          (function.computes && watches_floating_point()));
+}
+
 PyObject* call_function(PyObject* self, PyObject* const* given, std::size_t flagged_count,
                         PyObject* names) {
-  return guarded([&] {
-    FunctionObject& function = as_function(self);
+  FunctionObject& function = as_function(self);
+  const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
+  const Invocation invocation{given, count, names};
+  PyObject* theirs = function.twin.theirs;
+  if (is_left_to_numpy(function)) return leave_to_numpy(theirs, invocation);
+  PyObject* result = guarded([&] {
+    const RunningCall running(invocation);
     const Signature& signature = signature_of(function);
     const auto invoke = [&](PyObject* const* values) {
       const Call call{&signature, values};
       return function.erased.invoke(function.erased.pointer, values, &call);
     };
-    const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
     if (names != nullptr || count < signature.plain_from || count > signature.plain_to) {
       return invoke(Arguments(signature, given, count, names).values());
     }
@@ -216,11 +229,7 @@ PyObject* call_function(PyObject* self, PyObject* const* given, std::size_t flag
     for (Py_ssize_t i = 0; i < count; ++i) values[i] = given[i];
     return invoke(values.data());
   });
-}
-
-PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* /*type*/) {
-  return instance == nullptr || instance == Py_None ? Py_NewRef(self)
-                                                    : PyMethod_New(self, instance);
+  return or_numpy(result, theirs, invocation);
 }
 
 PyObject* function_repr(PyObject* self) {
@@ -267,10 +276,11 @@ std::string public_module(PyObject* scope) {
   return "lazyfire" + std::string(PyModule_GetName(scope)).substr(core.size());
 }
 
-Object make_function(const char* signature, const Erased& erased) {
-  Object object = Object::steal(PyType_GenericAlloc(function_type, 0));
+Object make_function(const char* signature, const Erased& erased, bool is_binding) {
+  Object object =
+      Object::steal(PyType_GenericAlloc(is_binding ? binding_function_type : function_type, 0));
   FunctionObject& function = as_function(object.get());
-  function.vectorcall = &call_function;
+  function.twin.vectorcall = &call_function;
   function.text = signature;
   function.erased = erased;
   return object;
@@ -301,17 +311,36 @@ const char* Call::parameter_name(PyObject* value) const {
   return found >= 0 ? PyUnicode_AsUTF8(signature->names[found]) : nullptr;
 }
 
-Scope::Definition Scope::add(const char* signature, const char* doc, const Erased& function) const {
-  const std::string name(name_in(signature));
+Scope::Definition Scope::add(const char* name, const char* signature, Handle doc,
+                             const Erased& erased) const {
+  const bool is_method = PyType_Check(scope_);
+  const bool is_public = name[0] != '_' || name[1] == '_';
+  PyObject* theirs = theirs_ != nullptr && is_public ? find_counterpart(theirs_, name) : nullptr;
   const std::string owner =
-      PyType_Check(scope_) ? Handle(scope_).attribute("__name__").as<std::string>() + "." : "";
-  const Object object = make_function(signature, function);
-  as_function(object.get()).attributes = dict_of({{"__name__", to_python(name)},
-                                                  {"__qualname__", to_python(owner + name)},
-                                                  {"__module__", to_python(public_module(scope_))},
-                                                  {"__doc__", to_python<std::string_view>(doc)}})
-                                             .release();
-  return set(name.c_str(), object);
+      is_method ? Handle(scope_).attribute("__name__").as<std::string>() + "." : "";
+  const Object object =
+      make_function(signature, erased, is_method || theirs == nullptr || binds(theirs));
+  FunctionObject& function = as_function(object.get());
+  function.twin.theirs = theirs;
+  function.twin.attributes = dict_of({{"__name__", to_python<std::string_view>(name)},
+                                      {"__qualname__", to_python(owner + name)},
+                                      {"__module__", to_python(public_module(scope_))},
+                                      {"__doc__", Object(doc)}})
+                                 .release();
+  function.computes = computes_;
+  function.is_array_method = theirs_ == as_object(&PyArray_Type);
+  return set(name, object);
+}
+
+Scope::Definition Scope::add(const char* signature, const char* doc, const Erased& erased) const {
+  return add(std::string(name_in(signature)).c_str(), signature, to_python<std::string_view>(doc),
+             erased);
+}
+
+Scope::Definition Scope::def_like(const char* name, Handle model) const {
+  const FunctionObject& function = as_function(model.get());
+  return (function.computes ? *this : without_arithmetic())
+      .add(name, function.text, model.attribute("__doc__"), function.erased);
 }
 
 Scope::Definition Scope::set(const char* name, Handle value) const {
@@ -335,7 +364,7 @@ Scope Scope::submodule(const char* name) const {
     checked(PyObject_SetAttrString(module.get(), "__all__", list_of({}).get()));
     checked(PyObject_SetAttrString(scope_, name, module.get()));
   }
-  return Scope(module.get());
+  return Scope(module.get(), theirs_ != nullptr ? find_counterpart(theirs_, name) : nullptr);
 }
 
 Registration::Registration(void (*bind)(Scope)) noexcept
@@ -348,24 +377,21 @@ void run_registrations(Scope module) {
 }
 
 void define_function_type(Scope module) {
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(FunctionObject, vectorcall), READONLY, nullptr},
-      {"__dictoffset__", T_PYSSIZET, offsetof(FunctionObject, attributes), READONLY, nullptr},
-      {}};
   static PyGetSetDef properties[] = {
       {"__signature__", &get_inspect_signature, nullptr, nullptr, nullptr},
       {"_declaration", &get_declaration, nullptr, nullptr, nullptr},
       {}};
-  function_type = make_type(
-      "lazyfire._core._Function", sizeof(FunctionObject),
-      Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-      {slot(Py_tp_call, &PyVectorcall_Call), slot(Py_tp_descr_get, &bind_to_instance),
-       slot(Py_tp_repr, &function_repr), slot(Py_tp_members, members),
-       slot(Py_tp_getset, properties)});
+  function_type = make_twin_type(
+      "lazyfire._core._Function", sizeof(FunctionObject), Py_TPFLAGS_BASETYPE,
+      {slot(Py_tp_repr, &function_repr), slot(Py_tp_getset, properties)});
+  binding_function_type = make_twin_type(
+      "lazyfire._core._BindingFunction", sizeof(FunctionObject), Py_TPFLAGS_METHOD_DESCRIPTOR,
+      {slot(Py_tp_descr_get, &bind_to_instance)}, function_type);
   Scope(as_object(function_type))
       .def("__reduce__(self)", "Pickles the function by name.",
            [](Handle self) { return self.attribute("__qualname__"); });
   seal(function_type);
+  seal(binding_function_type);
   module.set("_Function", as_object(function_type));
 }
 

@@ -15,6 +15,7 @@ using ArgumentValues = std::array<PyObject*, max_parameters>;
 /// A parsed parameter list, in the order written. Its objects live as long as the process.
 struct Signature {
   std::string function;
+  bool is_private = false;        ///< the package wraps it, so it cannot fall back on NumPy itself
   PyObject* prototype = nullptr;  ///< a Python function with the same parameters
   ArgumentValues names{};
   ArgumentValues defaults{};  ///< null where there is none

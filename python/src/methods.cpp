@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "arguments.h"
 #include "core/fail.h"
 #include "core/graph.h"
 #include "core/internals.h"
@@ -52,18 +53,18 @@ Array transpose_method(Self self, Handle axes) {
 }
 
 Result astype_method(Self self, DType dtype, Handle order_name, std::string_view casting,
-                     bool /*subok: there are no subclasses*/, bool copy) {
+                     bool /*subok: ours is no subclass*/, bool copy) {
   const Order order = parse_order(order_name, Order::Keep);
   const Casting rule = parse_casting(casting);
   const Array& x = self.array;
   if (!copy && dtype == x.dtype() && has_order(x, order)) return {Object(Handle(self.object))};
-  if (x.is_scalar() || !can_cast(x.dtype(), dtype, rule))
-    return {wrap(astype(x, dtype, true, rule))};
+  if (!can_cast(x.dtype(), dtype, rule)) return {wrap(astype(x, dtype, true, rule))};
+  warn_if_discarding_imaginary(x.dtype(), dtype);
   return {wrap(copy_in_order(x, order, dtype))};
 }
 
 Array copy_method(Self self, Order order) {
-  return self.array.is_scalar() ? self.array : copy_in_order(self.array, order);
+  return copy_in_order(self.array, order);
 }
 
 Object item_method(Self self, Handle position) {
@@ -99,16 +100,8 @@ void fill_method(Self self, Handle value) {
   overwrite(self, value);
 }
 
-Array view_method(Self self, Handle dtype) {
-  if (dtype.get() == import_from("numpy", "ndarray").get()) {
-    throw TypeError("view: for a NumPy array over the same memory, use numpy.asarray(x)");
-  }
-  const bool keeps_type =
-      dtype.is_none() ||
-      (PyType_Check(dtype.get()) && dtype.get() != as_object(&PyBaseObject_Type) &&
-       checked(PyObject_IsInstance(self.object, dtype.get())) == 1);
-  Array result = view(self.array, keeps_type ? self.array.dtype() : dtype.as<DType>());
-  return self.array.is_scalar() ? getitem(result, std::span<const Index>()) : result;
+Array view_method(Self self, Omissible<DType> dtype) {
+  return view(self.array, dtype.value_or(self.array.dtype()));
 }
 
 void setflags_method(Self self, std::optional<bool> write) {
@@ -129,7 +122,6 @@ void resize_method(Self self, Handle new_shape, bool refcheck) {
   const Array& x = self.array;
   const auto shape = unpack_single(new_shape).as<Dims>();
   detail::check_shape(shape, x.dtype());
-  if (x.is_scalar()) throw ValueError("resize: a scalar cannot be resized");
   if (!has_order(x, Order::C)) {
     if (!has_order(x, Order::Fortran)) throw ValueError("resize: the array is not contiguous");
     throw NotImplementedError("resize: an array in Fortran order is not supported");
@@ -157,7 +149,7 @@ void add_shape_methods(Scope type) {
            &reshape_method);
   type.def("transpose(self, *axes)", "A view with the axes in this order, by default reversed.",
            &transpose_method);
-  type.def("view(self, dtype=None, type=None)", "The same bytes as another type.", &view_method);
+  type.def("view(self, dtype=..., type=...)", "The same bytes as another type.", &view_method);
   type.def("compress(self, condition, axis=None, out=None)",
            "The slices along the axis for which the condition holds.",
            [](Self self, Array condition, std::optional<std::int64_t> axis, Out out) {
@@ -166,15 +158,13 @@ void add_shape_methods(Scope type) {
 }
 
 void add_copying_methods(Scope type) {
-  type.def("astype(self, dtype, order='K', casting='unsafe', subok=True, copy=True)",
-           "The values converted to another type.", &astype_method);
   type.def("copy(self, order='C')", "A new array with the same values.",
            [](Self self, Handle order) { return copy_method(self, parse_order(order, Order::C)); });
   type.def("__copy__(self)", "A copy in the same memory order.",
            [](Self self) { return copy_method(self, Order::Keep); });
   type.def("__deepcopy__(self, memo, /)", "A copy in the same memory order.",
            [](Self self, Handle /*memo*/) { return copy_method(self, Order::Keep); });
-  type.def("to_device(self, device, /, *, stream=None)",
+  type.without_fallback().def("to_device(self, device, /, *, stream=None)",
            "The array itself if it is on that device, else a copy there.",
            [](Self self, Device device) -> Result {
              if (device == self.array.device()) return {Object(Handle(self.object))};
@@ -199,16 +189,17 @@ void add_writing_methods(Scope type) {
            });
   type.def("partition(self, kth, axis=-1, kind='introselect', order=None)", "Partitions in place.",
            [](Self self, Handle kth, int axis, Handle kind, Handle order) {
+             leave_open_order_to_numpy(self.array);
              const Object partition = import_from("lazyfire._core", "partition");
              overwrite(self, call(partition, {self.object, kth, to_python(axis), kind, order}));
            });
-  type.def("resize(self, *new_shape, refcheck=True)",
+  type.without_fallback().def("resize(self, *new_shape, refcheck=True)",
            "Changes the shape in place; new elements are zero.", &resize_method);
   type.def("put(self, indices, values, mode='raise')", "Writes at flat positions.",
            [](Self self, Handle indices, Handle values, Handle mode) {
              call(import_from("lazyfire._core", "put"), {self.object, indices, values, mode});
            });
-  type.def("setflags(self, write=None, align=None, uic=None)",
+  type.without_fallback().def("setflags(self, write=None, align=None, uic=None)",
            "Makes the array read-only, or undoes that.", &setflags_method);
 }
 
@@ -222,10 +213,6 @@ void add_reading_methods(Scope type) {
            [](Self self, Handle order) {
              return call(to_numpy(self.array).attribute("tobytes"), {order});
            });
-  type.def("tofile(self, file, /, sep='', format='%s')", "Writes the bare elements to a file.",
-           [](Self self, Handle file, Handle separator, Handle format) {
-             call(to_numpy(self.array).attribute("tofile"), {file, separator, format});
-           });
   type.def("__complex__(self) -> complex", "A 0-d array as a Python complex.", [](Self self) {
     if (self.array.ndim() != 0) {
       fail<TypeError>("only a 0-dimensional array converts to complex, not one of shape {}",
@@ -233,7 +220,7 @@ void add_reading_methods(Scope type) {
     }
     return to_number(self.array.item().cast(complex128));
   });
-  type.def("__sizeof__(self)", "The bytes that the object and its elements take once computed.",
+  type.without_fallback().def("__sizeof__(self)", "The bytes that the object and its elements take once computed.",
            [](Self self) { return std::int64_t{sizeof(ArrayObject)} + self.array.nbytes(); });
   type.def(
       "_has_order(self, order)", "Whether the elements are dense in this order.",
@@ -246,13 +233,16 @@ void add_reading_methods(Scope type) {
 
 void add_methods(Scope type, Scope module) {
   for (const char* name : shared_with_module) {
-    type.set(name, Handle(module.get()).attribute(name));
+    type.def_like(name, Handle(module.get()).attribute(name));
   }
-  type.set("flatten", Handle(module.get()).attribute("_flatten"));
-  add_shape_methods(type);
-  add_copying_methods(type);
-  add_writing_methods(type);
-  add_reading_methods(type);
+  type.def_like("flatten", Handle(module.get()).attribute("_flatten"));
+  type.def("astype(self, dtype, order='K', casting='unsafe', subok=True, copy=True)",
+           "The values converted to another type.", &astype_method);
+  const Scope plain = type.without_arithmetic();
+  add_shape_methods(plain);
+  add_copying_methods(plain);
+  add_writing_methods(plain);
+  add_reading_methods(plain);
 }
 
 }  // namespace lazyfire::python

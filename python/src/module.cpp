@@ -13,8 +13,8 @@ PYBIND11_MODULE(_core, handle) {
   handle.attr("__all__") = pybind11::list();
   handle.attr("__version__") = LAZYFIRE_VERSION;
   try {
-    const Scope module(handle.ptr());
     import_numpy();
+    const Scope module(handle.ptr(), Object::steal(PyImport_ImportModule("numpy")).release());
     install_host_hooks();
     define_function_type(module);
     define_array_types(module);

@@ -38,12 +38,15 @@ bool Handle::is_none() const {
   return object_ == Py_None;
 }
 
+bool Handle::is_ellipsis() const {
+  return object_ == Py_Ellipsis;
+}
+
 bool Handle::is_string() const {
   return PyUnicode_Check(object_);
 }
 
 bool Handle::is_bool() const {
-  if (is_array()) return unwrap(object_).is_scalar() && unwrap(object_).dtype() == bool_;
   return PyBool_Check(object_) || PyArray_IsScalar(object_, Bool);
 }
 
@@ -108,6 +111,10 @@ void Handle::reject(std::string_view expected) const {
 void Handle::refuse() const {
   detail::fail<NotImplementedError>("{}={} is not supported", describe_argument(*this),
                                     is_sequence() ? repr() : describe_value(*this));
+}
+
+void refuse(std::string_view what) {
+  detail::fail<NotImplementedError>("{} is not supported", what);
 }
 
 Object::Object(Handle borrowed) : Handle(borrowed) {

@@ -29,6 +29,7 @@ class Handle {
   const Call* call() const { return call_; }
 
   bool is_none() const;
+  bool is_ellipsis() const;
   bool is_string() const;
   bool is_bool() const;     ///< Python's or NumPy's
   bool is_integer() const;  ///< Python's, NumPy's, or a 0-d integer array

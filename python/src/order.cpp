@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/fail.h"
+#include "core/order.h"
 #include "jit/build.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/views.h"
@@ -31,38 +32,30 @@ bool is_column_major(MaybeOrder order) {
 }
 
 Dims axes_in_order(const Array& x, Order order) {
-  Dims rows_first;
-  for (int axis = 0; axis < x.ndim(); ++axis) rows_first.push_back(axis);
-  if (order == Order::Fortran) return reversed(rows_first);
-  if (order == Order::C || has_order(x, Order::C)) return rows_first;
-  if (has_order(x, Order::Fortran)) return reversed(rows_first);
-  return order == Order::Any ? rows_first : detail::memory_order(detail::Internals::layout(x));
+  const detail::Layout& layout = detail::Internals::layout(x);
+  if (order == Order::Keep) return kept_order(layout);
+  const bool by_columns =
+      order == Order::Fortran || (order == Order::Any && !is_dense(layout) && is_fortran_dense(layout));
+  return by_columns ? detail::fortran_order(x.ndim()) : detail::c_order(x.ndim());
 }
 
 bool has_order(const Array& x, Order order) {
-  if (order == Order::C) return detail::is_dense(detail::Internals::layout(x));
-  return order != Order::Fortran || detail::is_dense(detail::Internals::layout(transpose(x)));
+  if (order == Order::C) return is_dense(detail::Internals::layout(x));
+  return order != Order::Fortran || is_fortran_dense(detail::Internals::layout(x));
 }
 
 Array copy_in_order(Array x, Order order, std::optional<DType> dtype) {
-  const auto convert = [&](Array source) {
-    if (!dtype || *dtype == source.dtype()) return detail::jit::copy(std::move(source));
-    return asarray(std::move(source), dtype);
-  };
-  if (x.ndim() < 2 || order == Order::C) return convert(std::move(x));
+  if (x.ndim() < 2 && dtype && *dtype != x.dtype()) return asarray(std::move(x), dtype);
   const Dims axes = axes_in_order(x, order);
-  return transpose(convert(transpose(std::move(x), axes)), inverse_permutation(axes));
+  if (!dtype || *dtype == x.dtype()) return detail::jit::copy(std::move(x), axes);
+  Array converted = asarray(detail::jit::turned(std::move(x), axes), dtype);
+  return detail::jit::turned(ascontiguousarray(std::move(converted)),
+                             detail::inverse_permutation(axes));
 }
 
 Dims reversed(Dims dims) {
   std::reverse(dims.begin(), dims.end());
   return dims;
-}
-
-Dims inverse_permutation(const Dims& axes) {
-  Dims inverse = axes;
-  for (int i = 0; i < axes.size(); ++i) inverse[axes[i]] = i;
-  return inverse;
 }
 
 }  // namespace lazyfire::python

@@ -32,6 +32,5 @@ Dims axes_in_order(const Array& x, Order order);
 Array copy_in_order(Array x, Order order, std::optional<DType> dtype = {});
 
 Dims reversed(Dims dims);
-Dims inverse_permutation(const Dims& axes);
 
 }  // namespace lazyfire::python

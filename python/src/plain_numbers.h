@@ -3,20 +3,24 @@
 
 #include "array_object.h"
 
+#include <numpy/arrayscalars.h>
+
 #include <optional>
 
-#include "core/internals.h"
+#include "core/dispatch.h"
 
 namespace lazyfire::python {
 
-/// One of our scalars, if its value is known and it has this type and is not on a GPU.
-inline const Scalar* known_scalar(PyObject* object, DType dtype) {
-  using detail::Internals;
-  if (!is_array(object)) return nullptr;
-  const Array& x = unwrap(object);
-  const bool is_known = Internals::is_constant(x) && x.dtype() == dtype &&
-                        (!Internals::is_placed(x) || x.device().is_cpu());
-  return is_known ? &Internals::constant(x) : nullptr;
+/// NumPy's scalar type for each of our dtypes.
+inline PyTypeObject* numpy_scalar_types[detail::dtype_count] = {};
+
+inline bool is_numpy_scalar(PyObject* object, DType dtype) {
+  return Py_TYPE(object) == numpy_scalar_types[static_cast<int>(dtype)];
+}
+
+/// Every one of those types keeps its value in the same place.
+inline void* value_in_scalar(PyObject* object) {
+  return &PyArrayScalar_VAL(object, Double);
 }
 
 [[gnu::always_inline]] inline std::optional<std::int64_t> python_integer(PyObject* object) {
@@ -26,16 +30,15 @@ inline const Scalar* known_scalar(PyObject* object, DType dtype) {
   return overflow == 0 ? std::optional(integer) : std::nullopt;
 }
 
-/// A Python integer or a known int64 scalar.
+/// A Python integer or an int64 scalar.
 [[gnu::always_inline]] inline std::optional<std::int64_t> plain_integer(PyObject* object) {
-  if (PyLong_CheckExact(object)) return python_integer(object);
-  const Scalar* known = known_scalar(object, int64);
-  return known != nullptr ? std::optional(known->as<std::int64_t>()) : std::nullopt;
+  if (is_numpy_scalar(object, int64)) return PyArrayScalar_VAL(object, Long);
+  return python_integer(object);
 }
 
 /// The value of `object`, if it is a number that simply takes `dtype` beside an array of that type.
 [[gnu::always_inline]] inline std::optional<Scalar> plain_value(PyObject* object, DType dtype) {
-  if (const Scalar* known = known_scalar(object, dtype)) return *known;
+  if (is_numpy_scalar(object, dtype)) return Scalar::load(dtype, value_in_scalar(object));
   if (PyFloat_CheckExact(object)) {
     if (dtype == float64) return PyFloat_AS_DOUBLE(object);
     if (dtype == float32) return static_cast<float>(PyFloat_AS_DOUBLE(object));

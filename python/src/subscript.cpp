@@ -1,12 +1,13 @@
 // Indexing, assignment and iteration.
 #include "array_object.h"
 
+#include "arguments.h"
+#include "callers.h"
 #include "core/fail.h"
+#include "fallback.h"
 #include "host.h"
 #include "jit/build.h"
-#include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
-#include "lazyfire/reduction.h"
 #include "plain_numbers.h"
 #include "subscript.h"
 
@@ -39,7 +40,7 @@ Index integer_index(PyObject* item) {
     return to_array(item, std::nullopt, target.device());
   }
   if (PySequence_Check(item) == 0 && PyIndex_Check(item) != 0) return integer_index(item);
-  if (Handle(item).is_string() || PyFloat_Check(item)) reject_index(item);
+  if (Handle(item).is_string() || PyFloat_Check(item) || PyBytes_Check(item)) reject_index(item);
   try {
     Array selector = to_array(item, std::nullopt, target.device());
     // An empty list has no type of its own.
@@ -75,7 +76,7 @@ auto with_subscript(PyObject* key, const Array& x, const Use& use) {
 [[gnu::always_inline]] inline std::optional<std::int64_t> plain_element(const Array& x,
                                                                         PyObject* key) {
   const bool is_tuple = PyTuple_CheckExact(key);
-  if (x.ndim() != (is_tuple ? PyTuple_GET_SIZE(key) : 1) || x.is_scalar()) return std::nullopt;
+  if (x.ndim() != (is_tuple ? PyTuple_GET_SIZE(key) : 1)) return std::nullopt;
   std::int64_t offset = Internals::layout(x).offset;
   for (int axis = 0; axis < x.ndim(); ++axis) {
     const std::optional<std::int64_t> index =
@@ -87,59 +88,70 @@ auto with_subscript(PyObject* key, const Array& x, const Use& use) {
   return offset;
 }
 
+/// A library gets NumPy's arrays. But a part of a GPU array has to stay ours to stay a view.
+bool is_for_library(const Array& x) {
+  return current_caller() == Caller::Library && x.device().is_cpu();
+}
+
 PyObject* get_item(PyObject* self, PyObject* key) {
+  static PyObject* const theirs = import_from("_operator", "getitem").release();
   const Array& x = unwrap(self);
   if (const auto offset = plain_element(x, key)) {
     return guarded_array([&] { return detail::jit::element(x, *offset); });
   }
-  return guarded_array([&] {
+  const std::array arguments{self, key};
+  if (is_for_library(x)) return leave_to_numpy(theirs, {arguments.data(), 2});
+  PyObject* part = guarded_array([&] {
     return with_subscript(key, x, [&](std::span<const Index> items) { return getitem(x, items); });
   });
+  return or_numpy(part, theirs, {arguments.data(), 2});
 }
 
 Array assigned_value(PyObject* value, const Array& target) {
-  const bool is_direct = is_array(value) || PyLong_CheckExact(value) || PyBool_Check(value) ||
-                         (is_inexact(target.dtype()) && PyFloat_Check(value));
-  if (is_direct) return to_operand(value, &target);
-  // NumPy's own conversion knows which Python values an element cannot take, such as NaN.
-  if (PyFloat_CheckExact(value) || PyComplex_CheckExact(value)) {
-    const Handle scalar_type =
-        as_object(reinterpret_cast<PyArray_Descr*>(numpy_dtype(target.dtype()))->typeobj);
-    return to_operand(call(scalar_type, {value}).get(), &target);
+  const DType dtype = target.dtype();
+  if (is_array(value) || (PyLong_CheckExact(value) && dtype != bool_)) return to_operand(value, &target);
+  if (const auto number = plain_value(value, dtype)) return *number;
+  if (!PyArray_IsAnyScalar(value)) {
+    require_plain_container(value);
+    return to_array(value, dtype, target.device());
   }
-  if (PyArray_IsScalar(value, Number)) return to_operand(value, &target);
-  return to_array(value, target.dtype(), target.device());
+  // NumPy's own conversion knows which values an element cannot take, such as NaN.
+  alignas(16) std::uint64_t element[2] = {};
+  checked(PyArray_Pack(reinterpret_cast<PyArray_Descr*>(numpy_dtype(dtype)), element, value));
+  return Scalar::load(dtype, element);
 }
 
-/// The Array API standard has no scalars, so code written for it, such as SciPy's, mends the result
-/// of a reduction with `x[mask] = value`. That one form gives the object a new value.
-void replace_scalar(PyObject* self, PyObject* key, PyObject* value) {
-  if (!is_array(key) || unwrap(key).dtype() != bool_) {
-    throw TypeError("a scalar does not support item assignment");
+void assign_item(PyObject* self, PyObject* key, PyObject* value) {
+  const Array& x = unwrap(self);
+  if (const auto offset = plain_element(x, key)) {
+    if (const auto number = plain_value(value, x.dtype())) {
+      return detail::jit::assign_element(x, *offset, *number);
+    }
   }
-  const Array changed = copy(unwrap(self));
-  setitem(changed, {Index(unwrap(key))}, assigned_value(value, changed));
-  rebind(self, getitem(changed, std::span<const Index>()));
+  if (is_array(value) && unwrap(value).dtype() != x.dtype()) {
+    if (watches_floating_point()) refuse("watching a conversion");
+    warn_if_discarding_imaginary(unwrap(value).dtype(), x.dtype());
+  }
+  mark_if_written_at_once(self, value);
+  with_subscript(key, x,
+                 [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
-  return guarded_status([&] {
-    const Array& x = unwrap(self);
-    if (value == nullptr) throw ValueError("cannot delete array elements");
-    if (x.is_scalar()) {
-      replace_scalar(self, key, value);
-      return 0;
-    }
-    if (const auto offset = plain_element(x, key)) {
-      if (const auto number = plain_value(value, x.dtype())) {
-        detail::jit::assign_element(x, *offset, *number);
-        return 0;
-      }
-    }
-    with_subscript(
-        key, x, [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
+  static PyObject* const theirs = import_from("_operator", "setitem").release();
+  if (value == nullptr) {
+    PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+    return -1;
+  }
+  const int status = guarded_status([&] {
+    assign_item(self, key, value);
     return 0;
   });
+  if (status == 0) return 0;
+  const std::array arguments{self, key, value};
+  PyObject* result = retry_in_numpy(theirs, {arguments.data(), 3});
+  Py_XDECREF(result);
+  return result != nullptr ? 0 : -1;
 }
 
 Py_ssize_t array_length(PyObject* self) {
@@ -156,7 +168,12 @@ PyObject* item_at(PyObject* self, Py_ssize_t position) {
     PyErr_SetString(PyExc_IndexError, "index out of range");
     return nullptr;
   }
-  return guarded_array([&] { return getitem(x, {Index(position)}); });
+  return guarded([&] {
+    Array item = getitem(x, {Index(position)});
+    // The Array API standard says nothing of iteration, so here every caller gets scalars.
+    if (item.is_scalar()) return to_numpy_scalar(item.item());
+    return is_for_library(x) ? share_with_numpy(item) : wrap(std::move(item));
+  });
 }
 
 int set_item_at(PyObject* self, Py_ssize_t position, PyObject* value) {
@@ -171,9 +188,8 @@ PyObject* iterate_rows(PyObject* self) {
 
 int contains_value(PyObject* self, PyObject* value) {
   return guarded_status([&] {
-    auto matches = Object::steal(PyObject_RichCompare(self, value, Py_EQ)).as<Array>();
-    const Array found = any(std::move(matches));
-    return static_cast<int>(found.item<bool>());
+    const Object matches = Object::steal(PyObject_RichCompare(self, value, Py_EQ));
+    return static_cast<int>(call(import_from("lazyfire._core", "any"), {matches}).as<bool>());
   });
 }
 

@@ -1,32 +1,37 @@
 #include "array_object.h"
 
-#include <structmember.h>
-
 #include <algorithm>
 #include <deque>
 #include <limits>
+#include <unordered_map>
 
+#include "callers.h"
 #include "core/fail.h"
+#include "core/order.h"
+#include "fallback.h"
 #include "host.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/ufunc.h"
-#include "operand_order.h"
 #include "subscript.h"
+#include "twin.h"
 #include "ufunc_type.h"
 
 namespace lazyfire::python {
 namespace {
 
 struct UfuncObject {
-  PyObject header;
-  vectorcallfunc vectorcall;
-  PyObject* attributes;
+  Twin twin;
   const Ufunc* ufunc;
   PyObject* general_call;  // made at the first call that needs it
   int plain_count;         // how many arguments make a call that needs no parsing; -1 if none does
 };
 
 PyTypeObject* ufunc_type = nullptr;
+
+std::unordered_map<PyObject*, PyObject*>& ufuncs_by_counterpart() {
+  static auto* const table = new std::unordered_map<PyObject*, PyObject*>;
+  return *table;
+}
 
 }  // namespace
 
@@ -112,7 +117,7 @@ class Outputs {
 
 Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handle where,
                          std::string_view casting, Handle order, std::optional<DType> dtype,
-                         bool /*subok: there are no subclasses*/) {
+                         bool /*subok: a subclass goes to NumPy*/) {
   std::vector<Object> items = arguments.items();
   const int count = static_cast<int>(items.size());
   if (count < ufunc.nin() || count > ufunc.nin() + ufunc.nout()) {
@@ -120,7 +125,6 @@ Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handl
                     ufunc.nin(), ufunc.nin() + ufunc.nout(), count);
   }
   const Order wanted = parse_order(order, Order::Keep);
-  if (wanted == Order::Fortran) order.refuse();
   Outputs outputs(ufunc, {items.begin() + ufunc.nin(), items.end()}, out);
 
   std::vector<Array> inputs;
@@ -134,20 +138,16 @@ Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handl
       .where = where_mask(where), .dtype = dtype, .casting = parse_casting(casting)};
   outputs.prepare(options, inputs);
 
-  const auto is_fortran = [](const Array& x) { return has_order(x, Order::Fortran); };
-  const bool follows_inputs =
-      wanted == Order::Keep || (wanted == Order::Any && std::ranges::all_of(inputs, is_fortran));
-  std::optional<Dims> back;
-  if (follows_inputs && std::ranges::any_of(inputs, is_transposed) && !options.where &&
-      !options.out[0] && !options.out[1]) {
-    const std::array operands{&inputs.front(), &inputs.back()};
-    back = align_with_memory(std::span(operands).first(inputs.size()));
+  const auto is_transposed = [](const Array& x) {
+    return detail::is_transposed(detail::Internals::layout(x));
+  };
+  if (wanted == Order::Fortran || (wanted != Order::Keep && std::ranges::any_of(inputs, is_transposed))) {
+    order.refuse();
   }
-  std::vector<Array> results = ufunc.call(std::move(inputs), std::move(options));
-  for (Array& result : results) {
-    if (back) result = transpose(std::move(result), *back);
+  if (options.where && (!options.out[0] || (ufunc.nout() > 1 && !options.out[1]))) {
+    refuse("where= without out=");
   }
-  return outputs.finish(std::move(results));
+  return outputs.finish(ufunc.call(std::move(inputs), std::move(options)));
 }
 
 // One for each ufunc, so that errors about its arguments carry the ufunc's name.
@@ -163,25 +163,34 @@ Object make_general_call(const Ufunc& ufunc) {
   return holder.attribute(name.c_str());
 }
 
-PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged_count,
-                     PyObject* names) {
-  UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
-  if (names != nullptr || PyVectorcall_NARGS(flagged_count) != object.plain_count) {
+PyObject* apply_ufunc(UfuncObject& object, const Invocation& invocation) {
+  PyObject* const* given = invocation.given;
+  if (invocation.names != nullptr || invocation.count != object.plain_count) {
     return guarded([&] {
       if (object.general_call == nullptr) {
         object.general_call = make_general_call(*object.ufunc).release();
       }
-      const Object method = Object::steal(PyMethod_New(object.general_call, self));
-      return Object::steal(PyObject_Vectorcall(method.get(), given, flagged_count, names));
+      const Object method = Object::steal(PyMethod_New(object.general_call, &object.twin.header));
+      return Object::steal(
+          PyObject_Vectorcall(method.get(), given, invocation.count, invocation.names));
     });
   }
   const Ufunc& ufunc = *object.ufunc;
-  if (object.plain_count == 1)
-    return guarded_array([&] { return in_operand_order(ufunc, to_operand(given[0], nullptr)); });
+  if (object.plain_count == 1) return guarded_array([&] { return ufunc(to_operand(given[0], nullptr)); });
   return guarded_array([&] {
-    return in_operand_order(ufunc, ufunc_operand(ufunc, given[0], given[1]),
-                            ufunc_operand(ufunc, given[1], given[0]));
+    return ufunc(ufunc_operand(ufunc, given[0], given[1]), ufunc_operand(ufunc, given[1], given[0]));
   });
+}
+
+PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged_count,
+                     PyObject* names) {
+  UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
+  const Invocation invocation{given, PyVectorcall_NARGS(flagged_count), names};
+  const std::span inputs(given, std::min<std::size_t>(invocation.count, object.ufunc->nin()));
+  if (!std::ranges::all_of(inputs, is_plain) || watches_floating_point()) {
+    return leave_to_numpy(object.twin.theirs, invocation);
+  }
+  return or_numpy(apply_ufunc(object, invocation), object.twin.theirs, invocation);
 }
 
 /// Without a dtype, a fold works in the type of its `out`.
@@ -191,10 +200,10 @@ std::optional<DType> fold_type(std::optional<DType> dtype, const Out& out) {
 
 void add_ufunc_methods(Scope type) {
   type.def(
-      "reduce(self, array, axis=0, dtype=None, out=None, keepdims=False, initial=None, where=True)",
+      "reduce(self, array, axis=0, dtype=None, out=None, keepdims=False, initial=..., where=True)",
       "Folds the axes with this function.",
       [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
-         bool keepdims, std::optional<Array> initial, Handle where) {
+         bool keepdims, Omissible<Array> initial, Handle where) {
         return out.unsafe(
             self.reduce(std::move(array), axis,
                         {fold_type(dtype, out), keepdims, std::move(initial), where_mask(where)}));
@@ -224,11 +233,14 @@ void add_ufunc_methods(Scope type) {
   type.def("at(self, a, indices, b=None, /)",
            "Updates `a[indices]` in place, once for each time that an element is named.",
            [](const Ufunc& self, Target a, Handle indices, std::optional<Array> b) {
+             if (b && is_inexact(b->dtype()) && result_type(a.array, *b) != a.array.dtype()) {
+               refuse("at with an operand that is wider than its target");
+             }
              self.at(a.array, to_subscript(indices, a.array), std::move(b));
            });
-  type.def("__reduce__(self)", "Pickles the ufunc by name.",
+  type.without_fallback().def("__reduce__(self)", "Pickles the ufunc by name.",
            [](const Ufunc& self) { return self.name(); });
-  type.def("__repr__(self)", "The ufunc's name.",
+  type.without_fallback().def("__repr__(self)", "The ufunc's name.",
            [](const Ufunc& self) { return fmt::format("<ufunc '{}'>", self.name()); });
 }
 
@@ -237,28 +249,43 @@ PyObject* get_ufunc_signature(PyObject* self, void* /*closure*/) {
       [&] { return call(import_from("lazyfire._protocols", "ufunc_signature"), {self}); });
 }
 
+PyObject* get_ufunc_class(PyObject* self, void* /*closure*/) {
+  return Py_NewRef(as_object(Py_TYPE(as_twin(self).theirs)));
+}
+
 Object make_ufunc(const Ufunc& ufunc) {
   Object result = Object::steal(PyType_GenericAlloc(ufunc_type, 0));
   UfuncObject& object = *reinterpret_cast<UfuncObject*>(result.get());
-  const std::optional<Scalar> identity = ufunc.identity();
-  object.vectorcall = &call_ufunc;
+  object.twin.vectorcall = &call_ufunc;
+  object.twin.theirs = import_from("numpy", std::string(ufunc.name()).c_str()).release();
+  object.twin.attributes = dict_of({{"__name__", to_python(ufunc.name())},
+                                    {"__qualname__", to_python(ufunc.name())},
+                                    {"__module__", to_python(std::string_view("lazyfire"))},
+                                    {"__doc__", to_python(ufunc.summary())}})
+                               .release();
   object.ufunc = &ufunc;
   object.plain_count = ufunc.nout() == 1 ? ufunc.nin() : -1;
-  object.attributes = dict_of({{"__name__", to_python(ufunc.name())},
-                               {"__qualname__", to_python(ufunc.name())},
-                               {"__doc__", to_python(ufunc.summary())},
-                               {"nin", to_python(ufunc.nin())},
-                               {"nout", to_python(ufunc.nout())},
-                               {"nargs", to_python(ufunc.nin() + ufunc.nout())},
-                               {"signature", none()},
-                               {"identity", identity ? to_number(*identity) : none()}})
-                          .release();
+  register_ufunc(result);
   return result;
 }
 
 }  // namespace
 
+PyObject* numpy_ufunc_of(PyObject* object) {
+  return Py_TYPE(object) == ufunc_type ? as_twin(object).theirs : nullptr;
+}
+
+PyObject* our_ufunc_for(PyObject* theirs) {
+  const auto found = ufuncs_by_counterpart().find(theirs);
+  return found != ufuncs_by_counterpart().end() ? found->second : nullptr;
+}
+
+void register_ufunc(Handle ours) {
+  if (PyObject* theirs = as_twin(ours.get()).theirs) ufuncs_by_counterpart()[theirs] = ours.get();
+}
+
 Array ufunc_operand(const Ufunc& ufunc, PyObject* object, PyObject* other) {
+  if (is_array(object)) return unwrap(object);
   const Array* peer = is_array(other) ? &unwrap(other) : nullptr;
   if (PyLong_CheckExact(object) && (peer == nullptr || !is_inexact(peer->dtype()))) {
     if (const std::optional<double> value = huge_integer(ufunc, object)) return *value;
@@ -267,21 +294,17 @@ Array ufunc_operand(const Ufunc& ufunc, PyObject* object, PyObject* other) {
 }
 
 LAZYFIRE_BINDINGS(ufunc_type, m) {
-  static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(UfuncObject, vectorcall), READONLY, nullptr},
-      {"__dictoffset__", T_PYSSIZET, offsetof(UfuncObject, attributes), READONLY, nullptr},
-      {}};
   static PyGetSetDef properties[] = {
-      {"__signature__", &get_ufunc_signature, nullptr, nullptr, nullptr}, {}};
-  ufunc_type =
-      make_type("lazyfire.ufunc", sizeof(UfuncObject),
-                Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                {slot(Py_tp_call, &PyVectorcall_Call), slot(Py_tp_members, members),
-                 slot(Py_tp_getset, properties),
-                 slot(Py_tp_doc, const_cast<char*>("A function that works element by element."))});
-  add_ufunc_methods(Scope(as_object(ufunc_type)));
+      {"__signature__", &get_ufunc_signature, nullptr, nullptr, nullptr},
+      {"__class__", &get_ufunc_class, nullptr, nullptr, nullptr},
+      {}};
+  ufunc_type = make_twin_type(
+      "lazyfire._core._Ufunc", sizeof(UfuncObject), 0,
+      {slot(Py_tp_getset, properties),
+       slot(Py_tp_doc, const_cast<char*>("A function that works element by element."))});
+  add_ufunc_methods(Scope(as_object(ufunc_type), import_from("numpy", "ufunc").release()));
   seal(ufunc_type);
-  m.set("ufunc", as_object(ufunc_type));
+  m.set("_Ufunc", as_object(ufunc_type));
 
   for (const Ufunc& ufunc : ufuncs()) {
     const Scope::Definition definition =

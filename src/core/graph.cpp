@@ -54,17 +54,14 @@ void detach_operands(Node& node, Edge*& orphans) noexcept {
   if (node.watched_bytes > 0) unwatch(node);
 }
 
-[[gnu::noinline]] void free_extras(Node& node) noexcept {
-  if (node.extras->release_borrowed) {
-    remove_sharer(node);
-    --registry().borrowed;
-    after_unlock(std::move(node.extras->release_borrowed));
-  }
-  node.extras.reset();
+// A lender and a permanent export stay for as long as the node does.
+[[gnu::noinline]] void forget_sharers(Node& node) noexcept {
+  registry().shared.erase({start_of(node), &node});
+  if (node.is_lent) --registry().borrowed;
 }
 
 void free_node(Node* node) noexcept {
-  if (node->extras != nullptr) free_extras(*node);
+  if (node->sharers > 0) forget_sharers(*node);
   FreeList<Node>::free(node);
 }
 
@@ -80,6 +77,10 @@ Buffer::Buffer(Device device, std::int64_t bytes) : bytes_(bytes) {
 }
 
 void Buffer::release() noexcept {
+  if (const std::unique_ptr<Loan> loan{loan_}) {
+    if (loan->release) after_unlock(std::move(loan->release));
+    return;
+  }
   live_bytes -= static_cast<std::int64_t>(bytes_);
   owner_->release(data_, bytes_);
 }
@@ -140,8 +141,12 @@ void release(Storage* storage) noexcept {
   FreeList<Storage>::free(storage);
 }
 
-void enqueue(Storage& storage, NodeRef write) {
+void mark_queued(Storage& storage) {
   registry().queued.insert(&storage);
+}
+
+void enqueue(Storage& storage, NodeRef write) {
+  mark_queued(storage);
   storage.queue.push_back(std::move(write));
 }
 
@@ -167,7 +172,6 @@ void add_sharer(Node& node) {
     registry().largest_shared =
         std::max(registry().shared.empty() ? 0 : registry().largest_shared, node.bytes());
     registry().shared.emplace(start_of(node), &node);
-    if (node.extras != nullptr && node.extras->release_borrowed) ++registry().borrowed;
   }
   ++node.sharers;
   if (node.extras != nullptr) node.extras->facts.clear();
@@ -175,6 +179,20 @@ void add_sharer(Node& node) {
 
 void remove_sharer(Node& node) noexcept {
   if (--node.sharers == 0) registry().shared.erase({start_of(node), &node});
+}
+
+void add_lender(Node& node) {
+  add_sharer(node);
+  node.is_lent = true;
+  ++registry().borrowed;
+}
+
+void review_loan(Node& node) {
+  const Loan& loan = *node.buffer.loan();
+  if (!loan.is_abandoned || !loan.is_abandoned()) return;
+  node.is_lent = false;
+  --registry().borrowed;
+  remove_sharer(node);
 }
 
 std::vector<Node*> aliases(const Node& node) {

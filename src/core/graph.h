@@ -23,26 +23,33 @@ namespace lazyfire::detail {
 
 struct Node;
 
-/// Device memory, returned to its backend on destruction unless it is borrowed.
+/// The terms on which memory is borrowed.
+struct Loan {
+  /// Runs once nothing needs the memory, on any thread and never under the graph lock.
+  std::function<void()> release;
+
+  /// Whether nobody but the borrower can reach the memory any more. Runs under the graph lock. May
+  /// be empty, for a lender who cannot tell.
+  std::function<bool()> is_abandoned = {};
+};
+
+/// Device memory, returned on destruction to its backend or its lender.
 class Buffer {
  public:
   Buffer() = default;
   Buffer(Device device, std::int64_t bytes);
-  static Buffer borrowed(void* data) {
-    Buffer buffer;
-    buffer.data_ = data;
-    return buffer;
-  }
+  Buffer(void* data, Loan loan) : data_(data), loan_(new Loan(std::move(loan))) {}
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
     swap(other);
     return *this;
   }
   ~Buffer() {
-    if (owner_ != nullptr) release();
+    if (owner_ != nullptr || loan_ != nullptr) release();
   }
 
   char* data() const { return static_cast<char*>(data_); }
+  const Loan* loan() const { return loan_; }
 
  private:
   void release() noexcept;
@@ -50,11 +57,13 @@ class Buffer {
     std::swap(data_, other.data_);
     std::swap(bytes_, other.bytes_);
     std::swap(owner_, other.owner_);
+    std::swap(loan_, other.loan_);
   }
 
   void* data_ = nullptr;
   std::size_t bytes_ = 0;
   Backend* owner_ = nullptr;
+  Loan* loan_ = nullptr;
 };
 
 /// An operand: a constant, or a view of a value with one element for each point of the user's
@@ -86,7 +95,7 @@ struct NodeExtras {
   };
 
   std::vector<Remembered> facts;
-  std::function<void()> release_borrowed;
+  bool is_exported_for_good = false;
   Dims shifts;  ///< of a node that is a rotation
 };
 
@@ -120,6 +129,9 @@ struct Node {
   std::uint8_t axis = 0;
   bool running = false;    ///< unlocked work is computing or overwriting it
   bool was_fused = false;  ///< a kernel has computed it without storing it
+  bool is_temporary = false;  ///< its one handle is about to go, so it need not be stored
+  bool is_lent = false;       ///< its lender is one of the `sharers`
+  bool meets_sharers = false;  ///< some operand had them when it was added
 
   int references = 1;
   int reader_count = 0;
@@ -217,6 +229,8 @@ struct Storage {
 }
 
 void enqueue(Storage& storage, NodeRef write);
+/// Lists a storage among those that have queued writes.
+void mark_queued(Storage& storage);
 /// Forgets the writes that are done, or with `all` every one.
 void trim_queue(Storage& storage, bool all = false);
 /// Any storage with queued writes, with a new handle for the caller, or null.
@@ -242,6 +256,7 @@ inline void attach(Edge& edge, Node& value) {
   user.edges[user.arity++] = edge;
   attach(*edge, value);
   user.weight += value.weight;
+  user.meets_sharers |= value.sharers > 0;
   const std::int64_t pinned = std::max(value.bytes_below, std::min(value.bytes(), most_counted));
   user.bytes_below = std::min(user.bytes_below + pinned, most_counted);
 }
@@ -275,6 +290,17 @@ void allocate(Node& node);
 /// Counts an owner from outside in or out.
 void add_sharer(Node& node);
 void remove_sharer(Node& node) noexcept;
+/// Counts the lender of a node's borrowed buffer in.
+void add_lender(Node& node);
+/// Counts the lender out if it has abandoned the memory.
+void review_loan(Node& node);
+
+/// Whether someone else can write to the memory.
+inline bool is_shared(Node& node) {
+  if (node.is_lent) review_loan(node);
+  return node.sharers > 0;
+}
+
 /// The other values whose memory overlaps this one's, which only borrowing can bring about.
 std::vector<Node*> aliases(const Node& node);
 

@@ -124,6 +124,25 @@ Layout permuted(const Layout& layout, const Dims& order) {
   return result;
 }
 
+std::int64_t distinct_elements(const Layout& layout) {
+  std::int64_t count = 1;
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.strides[axis] != 0) count *= layout.shape[axis];
+  }
+  return count;
+}
+
+bool has_distinct_elements(const Layout& layout) {
+  const Layout sorted = permuted(layout, memory_order(layout));
+  std::int64_t reach = 0;
+  for (int axis = sorted.rank() - 1; axis >= 0; --axis) {
+    const std::int64_t stride = std::abs(sorted.strides[axis]);
+    if (sorted.shape[axis] > 1 && stride <= reach) return false;
+    reach += stride * (sorted.shape[axis] - 1);
+  }
+  return true;
+}
+
 Dims memory_order(const Layout& layout) {
   Dims order;
   for (int axis = 0; axis < layout.rank(); ++axis) {

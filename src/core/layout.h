@@ -66,6 +66,12 @@ std::optional<Layout> reshaped(const Layout& layout, const Dims& shape);
 /// The same elements in the same order with the fewest axes.
 Layout collapsed(const Layout& layout);
 
+/// The elements, without those that broadcasting repeats.
+std::int64_t distinct_elements(const Layout& layout);
+
+/// True only if no two indices lead to the same element.
+bool has_distinct_elements(const Layout& layout);
+
 /// The lowest and the highest element that a non-empty layout touches.
 struct Bounds {
   std::int64_t low = 0;

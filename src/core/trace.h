@@ -30,7 +30,7 @@ constexpr Origin merge_origins(Origin kept, Origin other) {
 }
 
 struct Activity {
-  enum class Kind : std::uint8_t { Kernel, Library, Copy, Compile };
+  enum class Kind : std::uint8_t { Kernel, Library, Copy, Compile, Fallback };
 
   Kind kind = Kind::Kernel;
   std::string_view name;

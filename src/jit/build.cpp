@@ -2,10 +2,12 @@
 #include "jit/build.h"
 
 #include <array>
+#include <bit>
 #include <type_traits>
 
 #include "core/fail.h"
 #include "core/lock.h"
+#include "core/order.h"
 #include "core/settings.h"
 #include "jit/cut.h"
 #include "jit/debug.h"
@@ -14,6 +16,7 @@
 #include "jit/memory.h"
 #include "jit/numbers.h"
 #include "jit/operands.h"
+#include "jit/sharing.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -118,12 +121,35 @@ Array map_alike(Op op, DType dtype, const Array& model, Operands&... operands) {
   });
 }
 
+// Works on the operands as they lie in memory, and turns the result back.
+[[gnu::noinline]] Array map_transposed(Op op, DType dtype, std::span<Array* const> operands) {
+  const Dims shape = broadcast_operands(op, dtype, operands);
+  std::vector<const Layout*> layouts;
+  for (const Array* x : operands) layouts.push_back(&Internals::layout(*x));
+  const Dims order = agreed_order(layouts, shape.size());
+  for (Array* x : operands) {
+    Layout& layout = Internals::layout(*x);
+    if (layout.rank() > 0) layout = permuted(stretched(layout, shape).value(), order);
+  }
+  return turned(map_mixed(op, dtype, operands), inverse_permutation(order));
+}
+
+template <class... Operands>
+bool any_transposed(const Operands&... operands) {
+  return (is_transposed(Internals::layout(operands)) || ...);
+}
+
 template <class... Operands>
 Array map(Op op, DType dtype, Operands&... operands) {
+  if (any_transposed(operands...)) return map_transposed(op, dtype, std::array{&operands...});
   if (const Array* model = one_of_alike(operands...)) {
     return map_alike(op, dtype, *model, operands...);
   }
   return map_mixed(op, dtype, std::array{&operands...});
+}
+
+Dims iteration_order(const Array& x) {
+  return agreed_order(std::array{&Internals::layout(x)}, x.ndim());
 }
 
 // A node whose only operand has storage and keeps its own shape.
@@ -164,7 +190,8 @@ Array elementwise(Op op, DType result, Array&& a, Array&& b) {
 }
 
 Array elementwise(Op op, DType result, const Array& a, const Array& b) {
-  if (const Array* model = one_of_alike(a, b)) return map_alike(op, result, *model, a, b);
+  const Array* model = any_transposed(a, b) ? nullptr : one_of_alike(a, b);
+  if (model != nullptr) return map_alike(op, result, *model, a, b);
   return elementwise(op, result, Array(a), Array(b));
 }
 
@@ -179,6 +206,15 @@ Array copy(Array&& x) {
   NodeRef node = node_reading(Op::Copy, x.dtype(), x.shape(), x);
   cut_if_large(*node);
   return wrap(std::move(node));
+}
+
+Array copy(Array&& x, const Dims& order) {
+  return turned(copy(turned(std::move(x), order)), inverse_permutation(order));
+}
+
+Array turned(Array x, const Dims& order) {
+  Internals::layout(x) = permuted(Internals::layout(x), order);
+  return x;
 }
 
 Array view(Array x, Layout layout) {
@@ -202,6 +238,18 @@ Array view(Array x, Layout layout, DType dtype) {
 
 Array reduce(Op combine, Array&& x, std::uint64_t axes) {
   const bool wants_position = combine == Op::ArgMin || combine == Op::ArgMax;
+  if (!wants_position && any_transposed(x)) {
+    const Dims order = iteration_order(x);
+    std::uint64_t turned_axes = 0;
+    Dims kept;  // the result's axes, in the order that they get
+    for (int i = 0; i < order.size(); ++i) {
+      const std::uint64_t bit = std::uint64_t{1} << order[i];
+      if ((axes & bit) != 0) turned_axes |= std::uint64_t{1} << i;
+      if ((axes & bit) == 0) kept.push_back(std::popcount(~axes & (bit - 1)));
+    }
+    return turned(reduce(combine, turned(std::move(x), order), turned_axes),
+                  inverse_permutation(kept));
+  }
   const Device device = x.device();
   x = with_storage(std::move(x), device);
   Layout& layout = Internals::layout(x);
@@ -234,6 +282,11 @@ Array reduce(Op combine, Array&& x, std::uint64_t axes) {
 }
 
 Array scan(Op combine, Array&& x, int axis) {
+  if (any_transposed(x)) {
+    const Dims order = iteration_order(x);
+    const Dims back = inverse_permutation(order);
+    return turned(scan(combine, turned(std::move(x), order), static_cast<int>(back[axis])), back);
+  }
   if (x.shape()[axis] <= 1) return copy(std::move(x));
   return build([&] {
     NodeRef node = node_reading(Op::Scan, x.dtype(), x.shape(), x);

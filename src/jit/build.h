@@ -1,7 +1,8 @@
 // The primitives from which every array function is composed.
 //
-// Callers have already promoted types and checked axes and indices. Results are lazy and C-ordered,
-// and a 0-d result is a scalar unless noted. Constants and CPU scalars combine with arrays on any
+// Callers have already promoted types and checked axes and indices. Results are lazy, and a 0-d one is
+// a scalar unless noted. Those of `elementwise`, `reduce`, `scan` and `concatenate` lie in memory as
+// their operands do, by NumPy's rules; the others are in C order. Constants and CPU scalars combine with arrays on any
 // device; other mixtures throw ValueError. Pass operands with std::move where they are not needed
 // again: a value that still has a handle when it is computed gets stored.
 #pragma once
@@ -32,6 +33,11 @@ Array elementwise(Op op, DType result, const Array& a, const Array& b);
 
 /// A writeable array with the same values, even when 0-d.
 Array copy(Array&& x);
+/// The same with its axes in memory from the slowest, `order[0]`, to the fastest.
+Array copy(Array&& x, const Dims& order);
+
+/// A view whose axis `i` is axis `order[i]` of `x`. A scalar stays one.
+Array turned(Array x, const Dims& order);
 
 /// Another layout over the same storage, counted in elements of `x`'s dtype. Nothing is evaluated.
 /// It keeps the read-only mark and is never a scalar: a view of a scalar is a view of its copy.

@@ -15,6 +15,11 @@ constexpr std::int64_t most_abandoned_arrays = 4;
 // The newest small results may be temporaries that are about to fuse.
 constexpr int fewest_watched = 6;
 
+// An intermediate result of the first size may not fit. Nor may one of the second, if it is also
+// larger than what the program has shown that it can hold.
+constexpr std::int64_t doubtful_bytes = std::int64_t{256} << 20;
+constexpr std::int64_t doubtful_growth = std::int64_t{16} << 20;
+
 struct Tally {
   void add(std::int64_t amount) {
     total += amount;
@@ -48,6 +53,7 @@ struct Census {
       abandoned_elements.add(node.size);
       return;
     }
+    largest_pending = std::max(largest_pending, node.bytes());
     if (node.is_rotation() && node.arity == 2) weight += node.edges[1]->value->weight;
     for (const Edge* edge : node.operands().first(node.is_rotation() ? 1 : node.arity)) {
       if (edge->value != nullptr) visit(*edge->value, false);
@@ -67,6 +73,7 @@ struct Census {
   std::int64_t bytes = 0;
   std::int64_t largest = 0;
   std::int64_t largest_unheld = 0;
+  std::int64_t largest_pending = 0;
   Tally abandoned_bytes;  // of arrays that only pending results still want
   Tally abandoned_elements;
   std::vector<Node*> variables;  // pending values inside the graph that have handles
@@ -95,6 +102,14 @@ void measure_and_cut(Node& node) {
   }
   node.weight = census.weight;
   node.bytes_below = std::max(census.bytes, std::min(census.largest, most_bytes_kept_alive));
+}
+
+bool may_exhaust_memory(Node& source, const Node& target) {
+  if (!source.is_pending() || std::max(source.bytes_below, source.bytes()) < most_bytes_kept_alive) {
+    return false;
+  }
+  const std::int64_t largest = std::max(source.bytes(), Census(source).largest_pending);
+  return largest >= doubtful_bytes || (largest >= doubtful_growth && largest / 2 > target.bytes());
 }
 
 void limit_small_results(Node& node) {

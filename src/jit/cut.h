@@ -23,8 +23,16 @@ inline constexpr std::int64_t least_bytes_worth_watching = 4096;
 /// `history.append(x.sum())` would keep every `x`.
 void limit_small_results(Node& node);
 
+/// Sees to it that a new node does not go on reading shared memory. Defined in sharing.cpp.
+void isolate(Node& node);
+
+/// Whether computing `source` may need so much memory that a write to `target` must not be put off:
+/// a write that failed later would leave the target without values.
+bool may_exhaust_memory(Node& source, const Node& target);
+
 /// A node's own figures count shared operands twice, so they only say when to measure.
 inline void cut_if_large(Node& node) {
+  if (node.meets_sharers) isolate(node);
   if (node.weight > heaviest_graph || node.bytes_below > most_bytes_kept_alive) {
     measure_and_cut(node);
   }

@@ -4,6 +4,16 @@
 
 namespace lazyfire::detail::jit {
 
+int looped_axes(const Dims& shape, int first) {
+  constexpr std::int64_t most_unrolled = 16;
+  int end = shape.size();
+  std::int64_t copies = 1;
+  while (end > first && shape[end - 1] <= short_extent && copies * shape[end - 1] <= most_unrolled) {
+    copies *= shape[--end];
+  }
+  return end;
+}
+
 void Affine::add(int loop, std::int64_t stride) {
   if (stride == 0) return;
   const auto at = std::find_if(steps.begin(), steps.end(), [&](Step s) { return s.loop >= loop; });

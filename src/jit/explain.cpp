@@ -31,6 +31,8 @@ std::string_view reason_text(Reason reason) {
     case Reason::Reused: return "its elements are read many times, and recomputing would cost more";
     case Reason::Held: return "it is still wanted, and its consumer reads only a view of it";
     case Reason::Reduction: return "the reduction has to finish before its consumer's loops start";
+    case Reason::FoldOrder: return "fusing further would change the order of a sum or a product";
+    case Reason::Shared: return "it reads memory that another library can write";
     case Reason::TooLarge: break;
   }
   return "the expression is too large for one kernel";

@@ -70,6 +70,16 @@ struct Instruction {
   int inner = none;  ///< Reduce and Scan only
 };
 
+/// The two kinds of fold whose bits depend on their order. A product has to run in sequence.
+inline bool is_float_sum(const Instruction& instruction) {
+  return instruction.op == Op::Reduce && instruction.combine == Op::Add &&
+         is_inexact(instruction.dtype);
+}
+inline bool is_float_product(const Instruction& instruction) {
+  return instruction.inner != none && instruction.combine == Op::Multiply &&
+         is_inexact(instruction.dtype);
+}
+
 /// One pass through a loop. An instruction that several passes need is listed in each of them.
 struct Block {
   /// Either an instruction to execute or a nested block to run.

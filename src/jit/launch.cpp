@@ -12,8 +12,8 @@ constexpr double most_work_in_place = 4e9;
 
 constinit Launcher* idle_launcher = nullptr;
 
-// A write that fuses pending values is a queued one, so nobody sees its target until it has run to
-// its end. Unless it reads the target too, it can be abandoned and begun again.
+// Nobody sees the target of a queued write until that has run to its end. Unless it reads the
+// target too, it can be abandoned and begun again.
 bool is_repeatable_write(const Region& region) {
   const Node& write = *region.members.back().node;
   if (write.op != Op::Write || write.combine != Op::Copy) return false;
@@ -27,7 +27,7 @@ bool is_repeatable_write(const Region& region) {
       if (edge->value == target) return false;
     }
   }
-  return fuses && target->sharers == 0;
+  return fuses && !write.meets_sharers;
 }
 
 }  // namespace

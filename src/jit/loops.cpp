@@ -15,13 +15,20 @@ int child_count(const Draft& draft, int loop) {
                                         [&](const Draft::Loop& l) { return l.parent == loop; }));
 }
 
+bool is_folded_by(const Draft& draft, int loop, const Instruction& reduction) {
+  int folded = reduction.inner;
+  while (folded != reduction.loop && folded != loop) folded = draft.loops[folded].parent;
+  return folded != reduction.loop;
+}
+
 bool can_merge_with_parent(const Draft& draft, int loop) {
   const int parent = draft.loops[loop].parent;
   if (parent == 0 || child_count(draft, parent) != 1) return false;
   const auto needs_boundary = [&](const Instruction& instruction) {
     if (instruction.op == Op::Scan) return instruction.inner == loop;
-    return instruction.op == Op::Reduce &&
-           (instruction.loop == parent || instruction.inner == parent);
+    if (instruction.op != Op::Reduce) return false;
+    if (ir::is_float_sum(instruction) && is_folded_by(draft, loop, instruction)) return true;
+    return instruction.loop == parent || instruction.inner == parent;
   };
   const auto runs_through = [&](const Place& place) {
     return place.index.stride(parent) == place.index.stride(loop) * draft.loops[loop].extent;
@@ -53,36 +60,8 @@ void merge_with_parent(Draft& draft, int loop) {
   renumber_loops(draft, [&](int l) { return l == loop ? parent : l - (l > loop ? 1 : 0); });
 }
 
-// The innermost parallel loop of a draft that has reductions or a scan; otherwise `none`.
-int last_parallel_loop(const Draft& draft) {
-  int last = none;
-  for (const Instruction& instruction : draft.code) {
-    if (instruction.inner == none) continue;
-    const bool scans = instruction.op == Op::Scan;
-    const int loop = scans ? draft.loops[instruction.loop].parent : instruction.loop;
-    last = last == none ? loop : std::min(last, loop);
-  }
-  return last;
-}
-
 bool is_reduction_at(const Instruction& instruction, int loop) {
   return instruction.op == Op::Reduce && instruction.loop == loop;
-}
-
-// Whether everything below `outer` is one pass that only feeds reductions and extra outputs.
-bool is_single_pass(const Draft& draft, int outer) {
-  if (child_count(draft, outer) != 1) return false;
-  std::vector<bool> waits(draft.code.size());
-  for (std::size_t i = 0; i < draft.code.size(); ++i) {
-    const Instruction& instruction = draft.code[i];
-    if (instruction.op == Op::Scan) return false;
-    const bool follows =
-        std::any_of(instruction.operands.begin(), instruction.operands.end(),
-                    [&](int operand) { return operand != none && waits[operand]; });
-    if (follows && (instruction.loop > outer || instruction.op == Op::Reduce)) return false;
-    waits[i] = follows || is_reduction_at(instruction, outer);
-  }
-  return true;
 }
 
 // Turns a single pass into a stage that folds parts into scratch and a stage that folds the parts.
@@ -181,6 +160,32 @@ class Splitter {
 
 }  // namespace
 
+int last_parallel_loop(const Draft& draft) {
+  int last = none;
+  for (const Instruction& instruction : draft.code) {
+    if (instruction.inner == none) continue;
+    const bool scans = instruction.op == Op::Scan;
+    const int loop = scans ? draft.loops[instruction.loop].parent : instruction.loop;
+    last = last == none ? loop : std::min(last, loop);
+  }
+  return last;
+}
+
+bool is_single_pass(const Draft& draft, int outer) {
+  if (child_count(draft, outer) != 1) return false;
+  std::vector<bool> waits(draft.code.size());
+  for (std::size_t i = 0; i < draft.code.size(); ++i) {
+    const Instruction& instruction = draft.code[i];
+    if (instruction.op == Op::Scan) return false;
+    const bool follows =
+        std::any_of(instruction.operands.begin(), instruction.operands.end(),
+                    [&](int operand) { return operand != none && waits[operand]; });
+    if (follows && (instruction.loop > outer || instruction.op == Op::Reduce)) return false;
+    waits[i] = follows || is_reduction_at(instruction, outer);
+  }
+  return true;
+}
+
 void merge_loops(Draft& draft) {
   for (auto loop = static_cast<int>(draft.loops.size()) - 1; loop > 1; --loop) {
     if (can_merge_with_parent(draft, loop)) merge_with_parent(draft, loop);
@@ -195,10 +200,14 @@ bool has_costly_row_passes(const Draft& draft) {
          });
 }
 
-// Lanes go where fewer accesses have to be gathered, unless that loop is too short to fill them.
-void choose_lanes(Draft& draft) {
+bool suits_lanes_outside(int advantage, std::int64_t outer_extent, std::int64_t inner_extent) {
+  if (advantage > 0) return outer_extent >= std::min(inner_extent, short_extent);
+  return outer_extent > inner_extent && inner_extent < (advantage == 0 ? 64 : 8);
+}
+
+bool prefers_lanes_outside(const Draft& draft) {
   const int outer = last_parallel_loop(draft);
-  if (outer <= 0) return;
+  if (outer <= 0) return false;
   std::int64_t inner_extent = 1;
   for (int loop = outer + 1; loop < std::ssize(draft.loops); ++loop) {
     if (draft.is_leaf(loop)) inner_extent = std::max(inner_extent, draft.loops[loop].extent);
@@ -210,18 +219,19 @@ void choose_lanes(Draft& draft) {
     if (draft.is_leaf(loop) && std::abs(place.index.stride(loop)) > 1) ++advantage;
     if (std::abs(place.index.stride(outer)) > 1) --advantage;
   }
-  const std::int64_t outer_extent = draft.loops[outer].extent;
-  if (advantage > 0) {
-    draft.lanes_outside = outer_extent >= std::min(inner_extent, short_extent);
-  } else {
-    draft.lanes_outside = outer_extent > inner_extent && inner_extent < (advantage == 0 ? 64 : 8);
-  }
+  return suits_lanes_outside(advantage, draft.loops[outer].extent, inner_extent);
 }
 
-std::vector<Draft> split_reductions(Draft draft, const Compiler& compiler,
-                                    std::vector<std::int64_t>& scratch_bytes) {
+std::int64_t chunk_length(std::int64_t extent, std::int64_t parts) {
+  constexpr std::int64_t whole_vectors = 64;
+  std::int64_t chunk = (extent + parts - 1) / parts;
+  if (chunk > whole_vectors) chunk = (chunk + whole_vectors - 1) / whole_vectors * whole_vectors;
+  return chunk < extent ? chunk : 0;
+}
+
+std::int64_t preferred_chunk(const Draft& draft, const Compiler& compiler) {
   const int outer = last_parallel_loop(draft);
-  if (outer == none || !is_single_pass(draft, outer)) return {std::move(draft)};
+  if (outer == none || !is_single_pass(draft, outer)) return 0;
   double most = 0;
   for (int loop = outer; loop < std::ssize(draft.loops); ++loop) {
     most = std::max(most, draft.iterations(loop));
@@ -230,12 +240,12 @@ std::vector<Draft> split_reductions(Draft draft, const Compiler& compiler,
   const std::int64_t parts =
       compiler.reduction_parts(static_cast<std::int64_t>(results),
                                static_cast<std::int64_t>(most / results), draft.lanes_outside);
-  const std::int64_t extent = draft.loops[outer + 1].extent;
-  std::int64_t chunk = (extent + parts - 1) / parts;
-  constexpr std::int64_t whole_vectors = 64;
-  if (chunk > whole_vectors) chunk = (chunk + whole_vectors - 1) / whole_vectors * whole_vectors;
-  if (chunk >= extent) return {std::move(draft)};
-  return Splitter(draft, outer, chunk, scratch_bytes).run();
+  return chunk_length(draft.loops[outer + 1].extent, parts);
+}
+
+std::vector<Draft> split_reductions(Draft draft, std::vector<std::int64_t>& scratch_bytes) {
+  if (draft.chunk == 0) return {std::move(draft)};
+  return Splitter(draft, last_parallel_loop(draft), draft.chunk, scratch_bytes).run();
 }
 
 }  // namespace lazyfire::detail::jit

@@ -7,7 +7,8 @@
 //   - it is a reduction that a loop on which it does not depend would repeat;
 //   - it is a reduction of a few long rows that a GPU would pass over again;
 //   - it is to be stored, but the kernel does not visit each of its elements exactly once;
-//   - the kernel grows too long.
+//   - the kernel grows too long;
+//   - it is a sum that would be added in another order than on its own (fold_order.cpp).
 #include <algorithm>
 #include <cstdlib>
 #include <optional>
@@ -19,7 +20,6 @@ namespace {
 
 using ir::none;
 
-constexpr std::int64_t most_unrolled = 16;
 constexpr std::size_t longest_code = 640;
 constexpr double cost_of_storing = 4;      // per element
 constexpr double cost_of_a_launch = 4000;  // in the same units
@@ -76,17 +76,6 @@ class Lowering {
     return static_cast<int>(draft_.loops.size()) - 1;
   }
 
-  // How many of the axes from `first` on stay loops; the short ones after them are unrolled.
-  int looped_axes(const Dims& shape, int first) const {
-    int end = shape.size();
-    std::int64_t copies = 1;
-    while (unroll_ && end > first && shape[end - 1] <= short_extent &&
-           copies * shape[end - 1] <= most_unrolled) {
-      copies *= shape[--end];
-    }
-    return end;
-  }
-
   // `start` displaced by every position along the axes from `first` on, in C order.
   static std::vector<Affine> unrolled(const Affine& start, const Layout& layout, int first) {
     std::vector<Affine> indices{start};
@@ -106,7 +95,7 @@ class Lowering {
   std::vector<Affine> open_output_loops(const Node& root) {
     const Layout layout = dense_layout(root.shape);
     const bool scans = root.op == Op::Scan;
-    const int end = scans ? layout.rank() : looped_axes(layout.shape, 0);
+    const int end = scans || !unroll_ ? layout.rank() : looped_axes(layout.shape, 0);
     Affine index;
     int loop = 0;
     const auto open = [&](int axis) {
@@ -317,7 +306,8 @@ class Lowering {
     }
 
     const bool wants_position = node.combine == Op::ArgMin || node.combine == Op::ArgMax;
-    const int end = wants_position ? layout.rank() : looped_axes(layout.shape, kept + 1);
+    const bool unrolls = is_order_sensitive(node) ? node.combine == Op::Add : unroll_ && !wants_position;
+    const int end = unrolls ? looped_axes(layout.shape, kept + 1) : layout.rank();
     const Layout positions = dense_layout(layout.shape);
     const int outer = index.innermost();
     // Reductions over the whole kernel run side by side in one loop, which may then be split.
@@ -334,12 +324,14 @@ class Lowering {
     ++fold_depth_;
     const int value = fold_unrolled(node, element, end);
     --fold_depth_;
-    return emit({.op = Op::Reduce,
+    const int total = emit({.op = Op::Reduce,
                  .dtype = node.dtype,
                  .combine = node.combine,
                  .operands = {value, wants_position ? iota(int64, position, &node) : none, none},
                  .loop = outer,
                  .inner = loop});
+    draft_.folds.push_back({total, node.slot});
+    return total;
   }
 
   void store(Place place, int value, int displacement = none, Op combine = Op::Copy) {

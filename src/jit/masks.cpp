@@ -62,7 +62,7 @@ class Widener {
       return true;
     }
     const Node& value = *edge.value;
-    if (value.running) return false;
+    if (value.running || value.sharers > 0) return false;
     if (is_uniform(edge) && value.op != Op::Gather) {
       add_operand(user, *edge.value, {{length_}, {0}, edge.layout.offset}, edge.dtype);
       return true;
@@ -107,7 +107,7 @@ NodeRef as_select(const Node& scatter) {
   const Node* positions = positions_behind(*scatter.edges[2]);
   // Rewriting the unselected elements would race with whoever else can write to shared memory.
   if (positions == nullptr || scatter.combine != Op::Copy || !is_uniform(*scatter.edges[0]) ||
-      scatter.edges[0]->value->sharers > 0) {
+      is_shared(*scatter.edges[0]->value)) {
     return {};
   }
   return Widener(*positions).select(*scatter.edges[0], *scatter.edges[1]);

@@ -9,6 +9,7 @@
 #include "jit/build.h"
 #include "jit/evaluator.h"
 #include "jit/operands.h"
+#include "jit/sharing.h"
 #include "jit/step.h"
 
 namespace lazyfire {
@@ -102,55 +103,15 @@ Array transfer(Array x, Device device) {
     layout.offset = 0;
     result = view(std::move(result), std::move(layout));
   } else if (x.device().is_cpu()) {
-    const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)));
+    const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)), Export::Access::Read);
     result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
   } else {
     result = uninitialized(x.shape(), x.dtype(), cpu);
-    x.copy_to(Export(result).data(), x.dtype());
+    x.copy_to(Export(result, Export::Access::Write).data(), x.dtype());
     result = transfer(std::move(result), device);
   }
   if (is_scalar) Internals::mark_scalar(result);
   return result;
-}
-
-Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, Device device,
-             std::function<void()> release) {
-  check_shape(shape, dtype);
-  if (!device.is_cpu()) backend(device);
-  Layout layout{shape, strides, 0};
-  const Bounds span = layout.size() == 0 ? Bounds{0, -1} : bounds(layout);
-  layout.offset = -span.low;
-  const GraphLock lock;
-  NodeRef node = NodeRef::make(Op::Data, dtype, {span.high - span.low + 1}, device);
-  node->buffer = Buffer::borrowed(static_cast<char*>(first) + span.low * itemsize(dtype));
-  node->extras = std::make_unique<NodeExtras>();
-  node->extras->release_borrowed = release ? std::move(release) : [] {};
-  add_sharer(*node);
-  return view(Internals::adopt(make_storage(std::move(node)), dtype, device), std::move(layout));
-}
-
-Export::Export(Array array) {
-  const Device device = array.device();
-  array_ = with_storage(std::move(array), device);
-  const GraphLock lock;
-  Storage& storage = *Internals::storage(array_);
-  while (evaluated_value(storage)->running) wait_for_others();
-  add_sharer(*storage.value);
-  alignas(16) static char nothing[16];
-  data_ = array_.size() == 0 ? nothing : first_element(*storage.value, array_);
-}
-
-Export::~Export() {
-  const GraphLock lock;
-  remove_sharer(*Internals::storage(array_)->value);
-}
-
-Array frozen(Array x) {
-  const GraphLock lock;
-  if (Internals::is_constant(x) || Internals::storage(x)->value->sharers == 0) return x;
-  Array fixed = copy(std::move(x));
-  evaluated_value(*Internals::storage(fixed));
-  return fixed;
 }
 
 Array whole_storage(const Array& x) {
@@ -162,18 +123,11 @@ Array whole_storage(const Array& x) {
   return whole;
 }
 
-bool may_share_memory(const Array& a, const Array& b) {
-  if (Internals::is_constant(a) || Internals::is_constant(b)) return false;
+void mark_temporary(const Array& x) {
+  if (Internals::is_constant(x)) return;
   const GraphLock lock;
-  const Node& first = *Internals::storage(a)->value;
-  const Node& second = *Internals::storage(b)->value;
-  Layout mine = in_bytes(Internals::layout(a), a.dtype());
-  if (&first != &second) {
-    const std::vector<Node*> others = aliases(first);
-    if (std::find(others.begin(), others.end(), &second) == others.end()) return false;
-    mine.offset += first.buffer.data() - second.buffer.data();
-  }
-  return may_overlap(mine, in_bytes(Internals::layout(b), b.dtype()));
+  const Storage& storage = *Internals::storage(x);
+  if (storage.handles == 1) storage.value->is_temporary = true;
 }
 
 void call_library(std::string_view name, std::initializer_list<const Array*> inputs,
@@ -241,7 +195,7 @@ Bounds remember(const Array& x, Fact fact, FunctionRef<Bounds()> compute) {
   const Bounds answer = compute();
   const GraphLock lock;
   Node& value = *Internals::storage(pin)->value;
-  if (&value != storage.value.get() || value.version != version || value.sharers > 0) return answer;
+  if (&value != storage.value.get() || value.version != version || is_shared(value)) return answer;
   if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
   auto& facts = value.extras->facts;
   if (facts.size() == most_facts) facts.erase(facts.begin());

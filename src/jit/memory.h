@@ -1,8 +1,7 @@
-// Arrays as memory: transfers, sharing with other owners, and calls into libraries.
+// Arrays as memory: transfers, and calls into libraries.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
@@ -21,40 +20,13 @@ Array upload(const void* host, const Dims& shape, DType dtype, Device device);
 /// `x` itself if it is on `device` already, else a copy there.
 Array transfer(Array x, Device device);
 
-/// An array over memory that someone else owns. `first` is the address of element (0, 0, ...),
-/// aligned for the dtype's parts. `release` runs once nothing needs the memory, on any thread and
-/// never under the graph lock.
-Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, Device device,
-             std::function<void()> release);
-
-/// Evaluates an array and pins its memory for another owner. While an Export lives, the address
-/// stays fixed and writes to the array happen at once, in place.
-class Export {
- public:
-  explicit Export(Array array);
-  Export(const Export&) = delete;
-  Export& operator=(const Export&) = delete;
-  ~Export();
-
-  /// The address of element (0, 0, ...), on the array's device. Never null.
-  void* data() const { return data_; }
-  const Array& array() const { return array_; }
-
- private:
-  Array array_;
-  void* data_ = nullptr;
-};
-
-/// `x`, or a copy made now if another owner could change it. For masks and indices, whose values
-/// must stay the ones that were checked.
-Array frozen(Array x);
-
 /// Every element of the storage behind `x`, which is no constant, in the type that it was made
 /// with.
 Array whole_storage(const Array& x);
 
-/// Whether the two may have an element in common.
-bool may_share_memory(const Array& a, const Array& b);
+/// Says that the only handle on `x` is about to go, although its holder cannot drop it yet. The next
+/// kernel that computes it then need not store it. If that was wrong, it is only computed twice.
+void mark_temporary(const Array& x);
 
 /// Runs a library routine now. `inputs` are evaluated first; `outputs` are arrays that the caller
 /// has just made (by `uninitialized` or `copy`) and not yet used. `routine` gets the address of

@@ -5,6 +5,7 @@
 
 #include "jit/draft.h"
 #include "jit/expand.h"
+#include "jit/fold_order.h"
 #include "jit/schedule.h"
 
 namespace lazyfire::detail::jit {
@@ -337,6 +338,10 @@ Plan make_plan(Region& region, const Compiler& compiler) {
     return plan;
   }
   auto& draft = std::get<Draft>(lowered);
+  if (const auto demand = order_folds(region, draft, compiler)) {
+    plan.demands = {*demand};
+    return plan;
+  }
   const Node& root = *region.members[region.roots[0]].node;
   if (root.op == Op::Write && reads_what_it_overwrites(draft, root.edges[0]->value->slot)) {
     plan.overlaps = true;
@@ -344,13 +349,12 @@ Plan make_plan(Region& region, const Compiler& compiler) {
   }
   // A GPU recomputes faster than it writes and reads again.
   draft.may_park = root.op != Op::Write && root.device.is_cpu() && has_costly_row_passes(draft);
-  choose_lanes(draft);
   estimate(draft, plan);
   draft.streams = root.op != Op::Write && root.device.is_cpu() && is_worth_streaming(draft, plan);
   draft.reads_columns = root.device.is_cpu() && reads_columns(draft);
   if (!draft.may_park) plan.reuses = find_reuses(region, draft);
   plan.loops = describe_loops(draft, 0);
-  for (const Draft& stage : split_reductions(std::move(draft), compiler, plan.scratch_bytes)) {
+  for (const Draft& stage : split_reductions(std::move(draft), plan.scratch_bytes)) {
     plan.kernel.stages.push_back(Binder(stage, plan).run());
   }
   plan.kernel.argument_count = static_cast<int>(plan.arguments.size());

@@ -63,6 +63,11 @@ class ReaderSearch {
 
 }  // namespace
 
+void list_readers(Node& value, Agenda& agenda) {
+  ReaderSearch(agenda).search(value, nullptr, nullptr);
+  std::reverse(agenda.begin(), agenda.end());
+}
+
 bool list_endangered_readers(Node& write, Agenda& agenda) {
   const Edge& written = *write.edges[0];
   const std::vector<Node*> others = aliases(*written.value);

@@ -11,14 +11,6 @@ constexpr std::int64_t expansion_worth_recomputing = 8;
 constexpr double trivial_cost = 4;
 constexpr std::int64_t large_size = 1 << 14;
 
-std::int64_t distinct_elements(const Layout& layout) {
-  std::int64_t count = 1;
-  for (int axis = 0; axis < layout.rank(); ++axis) {
-    if (layout.strides[axis] != 0) count *= layout.shape[axis];
-  }
-  return count;
-}
-
 bool is_worth_storing(const Region::Member& member) {
   const Node& node = *member.node;
   if (node.size <= expansion_worth_recomputing * member.inputs || is_order_sensitive(node)) {
@@ -137,16 +129,21 @@ void Region::add(Node& node) {
 void Region::choose_stored() {
   for (auto slot = static_cast<int>(members.size()) - 1; slot >= 0; --slot) {
     Member& member = members[slot];
-    member.survives |= member.node->references > member.inner_readers;
+    const Node& node = *member.node;
+    const int outer_references = node.references - member.inner_readers;
+    member.survives |= outer_references > 0;
     if (member.is_leaf || !member.survives) continue;
-    if (!member.is_root) measure();
-    member.is_stored = member.is_root || is_worth_storing(member);
+    member.is_wanted |= outer_references > (node.is_temporary && !node.was_fused ? 1 : 0);
+    if (member.is_wanted && !member.is_root) measure();
+    member.is_stored = member.is_root || (member.is_wanted && is_worth_storing(member));
     if (member.is_stored) {
       key.push_back(slot);
       continue;
     }
-    for (const Edge* edge : member.node->operands()) {
-      if (edge->value != nullptr) members[edge->value->slot].survives = true;
+    for (const Edge* edge : node.operands()) {
+      if (edge->value == nullptr) continue;
+      members[edge->value->slot].survives = true;
+      members[edge->value->slot].is_wanted |= member.is_wanted;
     }
   }
 }

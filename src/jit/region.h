@@ -27,6 +27,8 @@ enum class Reason : std::uint8_t {
   Reused,
   Held,
   Reduction,
+  FoldOrder,
+  Shared,
   TooLarge,
 };
 
@@ -77,6 +79,7 @@ class Region {
     bool is_leaf;
     bool is_root = false;
     bool survives = false;  ///< something will still refer to it after the kernel
+    bool is_wanted = false;  ///< and that is more than a temporary
     bool is_stored = false;
     int inner_readers = 0;
     std::int64_t anchor = 0;  ///< a leaf's first view starts at this byte

@@ -2,13 +2,16 @@
 //
 // Overwriting a whole storage swaps its value. Any other write with a pending source waits in the
 // storage's queue until the storage is next used: by then the language has dropped the temporaries
-// on the right side, so they fuse into the store.
+// on the right side, so they fuse into the store. Neither is done if the write meets shared memory,
+// or if it might fail for want of memory.
 #include <array>
 #include <cstring>
 
 #include "core/dispatch.h"
+#include "core/embedding.h"
 #include "core/fail.h"
 #include "core/lock.h"
+#include "core/order.h"
 #include "core/settings.h"
 #include "jit/batch.h"
 #include "jit/build.h"
@@ -17,6 +20,7 @@
 #include "jit/evaluator.h"
 #include "jit/masks.h"
 #include "jit/operands.h"
+#include "jit/sharing.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -58,7 +62,7 @@ bool store_on_host(const Array& x, std::int64_t offset, const Scalar& number) {
   Node& value = *storage.value;
   if (!value.device.is_cpu() || value.is_pending() || !storage.queue.empty() ||
       value.readers != nullptr || value.running || value.running_readers > 0 ||
-      (value.sharers > 0 && !aliases(value).empty())) {
+      (is_shared(value) && !aliases(value).empty())) {
     return false;
   }
   dispatch(x.dtype(), [&](auto zero) {
@@ -70,16 +74,21 @@ bool store_on_host(const Array& x, std::int64_t offset, const Scalar& number) {
 
 bool replace_value(const Array& target, Array& source) {
   Storage& storage = *Internals::storage(target);
-  const Node& old = *storage.value;
+  Node& old = *storage.value;
   const Layout& layout = Internals::layout(target);
-  if (old.size != target.size() || old.dtype != target.dtype() || old.sharers > 0) return false;
-  if (!is_dense(layout)) {
-    const Dims order = memory_order(layout);
-    if (!is_dense(permuted(layout, order))) return false;
-    if (source.ndim() > 0) Internals::layout(source) = permuted(Internals::layout(source), order);
+  if (old.size != target.size() || old.dtype != target.dtype() || is_shared(old)) return false;
+  const bool is_permuted = !is_dense(layout);
+  if (is_permuted && !is_dense(permuted(layout, memory_order(layout)))) return false;
+  Storage* from = Internals::storage(source);
+  if (from != nullptr && may_exhaust_memory(*from->value, old)) return false;
+  if (from != nullptr && is_shared(*from->value)) {
+    source = frozen(std::move(source));  // which may leave the lock
+    return replace_value(target, source);
+  }
+  if (is_permuted && source.ndim() > 0) {
+    Internals::layout(source) = permuted(Internals::layout(source), memory_order(layout));
   }
   NodeRef value;
-  Storage* from = Internals::storage(source);
   if (from != nullptr && from->handles == 1 && from->value->is_pending() &&
       from->value->size == old.size && from->value->dtype == old.dtype &&
       source.size() == old.size && is_dense(Internals::layout(source))) {
@@ -103,22 +112,32 @@ NodeRef make_write(const Array& target, const Layout& layout, std::span<Array* c
   return write;
 }
 
-bool has_pending_source(const Node& write) {
+bool may_wait(const Node& write) {
+  Node& target = *write.edges[0]->value;
+  bool has_pending_source = false;
   for (const Edge* edge : write.operands().subspan(1)) {
-    if (edge->value != nullptr && edge->value->is_pending()) return true;
+    Node* source = edge->value;
+    if (source == nullptr) continue;
+    if (is_shared(*source) || may_exhaust_memory(*source, target)) return false;
+    has_pending_source |= source->is_pending();
   }
-  return false;
+  return has_pending_source && !is_shared(target);
 }
 
 // Even a write that happens at once passes through the queue: it may leave the lock, and another
 // thread must then finish it before it builds on the storage's value.
 void run_or_queue(Storage& storage, NodeRef write) {
   if (settings().debug) return evaluate_and_check(*write);
-  if (storage.value->sharers == 0 && has_pending_source(*write))
-    return enqueue(storage, std::move(write));
+  if (may_wait(*write)) return enqueue(storage, std::move(write));
   storage.queue.push_back(write);
   try {
     Evaluator().flush(storage);
+  } catch (const Interrupted&) {
+    // It may be half done, so it stays in the queue unless others could change its operands.
+    if (!write->running && write->meets_sharers) mark_evaluated(*write);
+    trim_queue(storage);
+    if (!storage.queue.empty()) mark_queued(storage);
+    throw;
   } catch (...) {
     if (!write->running) mark_evaluated(*write);  // a call that fails changes nothing
     trim_queue(storage);
@@ -178,7 +197,9 @@ bool try_assign_where(const Array& target, Array& mask, Array& source) {
   require_writeable(target);
   Storage& storage = *Internals::storage(target);
   const GraphLock lock;
-  if (storage.value->sharers > 0) return false;
+  if (is_shared(*storage.value)) return false;
+  mask = frozen(std::move(mask));
+  source = frozen(std::move(source));
   fit_source(mask, target.shape());
   fit_source(source, target.shape());
   prepare_sources(target, std::array{&mask, &source});
@@ -219,21 +240,28 @@ Array concatenate(std::vector<Array> pieces, int axis) {
   Dims shape = pieces[0].shape();
   shape[axis] = 0;
   std::vector<Array*> operands;
+  std::vector<const Layout*> layouts;
   for (Array& piece : pieces) {
     if (__builtin_add_overflow(shape[axis], piece.shape()[axis], &shape[axis])) {
       fail<ValueError>("concatenate: the total length along axis {} is too large", axis);
     }
     operands.push_back(&piece);
+    layouts.push_back(&Internals::layout(piece));
   }
   const GraphLock lock;
-  Array result = uninitialized(shape, pieces[0].dtype(), prepare_operands("concatenate", operands));
+  const Dims order = joined_order(layouts);
+  Array result = turned(uninitialized(permuted(dense_layout(shape), order).shape, pieces[0].dtype(),
+                                      prepare_operands("concatenate", operands)),
+                        inverse_permutation(order));
   Layout window = Internals::layout(result);
   // The windows are disjoint, so the writes may happen in any order.
   for (Array* piece : operands) {
     window.shape[axis] = piece->shape()[axis];
     if (window.size() > 0) {
       NodeRef write = make_write(result, window, {&piece, 1});
-      if (has_pending_source(*write)) {
+      if (is_transposed(window)) follow_target_order(*write);
+      const Node* source = write->edges[1]->value;
+      if (source != nullptr && source->is_pending()) {
         enqueue(*Internals::storage(result), std::move(write));
       } else {
         Evaluator().evaluate(*write);

@@ -1,9 +1,11 @@
 // Subscripts with integer arrays and masks. The arrays become one lazy array of element offsets,
 // so a gather fuses into its consumer and a scatter takes its producer fused.
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/order.h"
 #include "jit/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
@@ -96,6 +98,23 @@ Array window_of(const Array& x, const Subscript& subscript, const Dims& joint) {
   return jit::view(x, with_inserted(subscript.view, subscript.position, unit_axes(joint.size())));
 }
 
+/// NumPy puts the selectors' axes outermost in memory, wherever they stand in the shape, and keeps
+/// the order of the others. Only if those hold one element do the selectors' own orders count.
+Dims selection_order(const Subscript& subscript, const Dims& joint) {
+  std::vector<const Layout*> selectors;
+  for (const Selector& selector : subscript.selectors) {
+    if (subscript.view.size() == 1 && !is_mask(selector)) {
+      selectors.push_back(&Internals::layout(*selector.array));
+    }
+  }
+  Dims order = agreed_order(selectors, joint.size());
+  for (std::int64_t& axis : order) axis += subscript.position;
+  for (const std::int64_t axis : memory_order(subscript.view)) {
+    order.push_back(axis < subscript.position ? axis : axis + joint.size());
+  }
+  return order;
+}
+
 /// Writes through a lone mask as a `where`, if every selected entry gets the same values.
 bool try_blend(const Array& x, const Subscript& subscript, Array& values) {
   const Selector& selector = subscript.selectors.front();
@@ -141,7 +160,12 @@ Array read_selected(const Array& x, const Subscript& subscript) {
   if (joint.product() == 0) return jit::uninitialized(shape, x.dtype(), x.device());
   Array offsets = joint_offsets(subscript, x.device());
   if (shape.product() == 0) return jit::uninitialized(shape, x.dtype(), x.device());
-  return jit::gather(window_of(x, subscript, joint), std::move(offsets));
+  Array window = window_of(x, subscript, joint);
+  const Dims order = selection_order(subscript, joint);
+  if (std::ranges::is_sorted(order)) return jit::gather(std::move(window), std::move(offsets));
+  return jit::turned(jit::gather(jit::turned(std::move(window), order),
+                                 jit::turned(with_rank(std::move(offsets), shape.size()), order)),
+                     inverse_permutation(order));
 }
 
 void write_selected(const Array& x, const Subscript& subscript, Array values, Op combine) {

@@ -111,8 +111,7 @@ Array vector_product(Array&& a, Array&& b) {
   const BlasVector y{nullptr, b.strides()[0]};
   // Loops branch on such a result at once, so waiting would gain nothing.
   const bool immediate = is_blas_type(a.dtype()) && n > 0 && n <= short_dot && x.increment != 0 &&
-                         y.increment != 0 && a.device().is_cpu() && b.device().is_cpu() &&
-                         jit::is_evaluated(a) && jit::is_evaluated(b);
+                         y.increment != 0 && a.device().is_cpu() && b.device().is_cpu();
   if (!immediate) return sum_of_products(std::move(a), std::move(b), 1);
 
   const DType dtype = a.dtype();

@@ -89,7 +89,7 @@ class EinsteinSum {
     }
     Array sums = std::move(terms_[0].array);
     const Dims order = terms_[0].axes_of(result_);
-    if (!std::ranges::is_sorted(order)) sums = copy(transpose(std::move(sums), order));
+    if (!std::ranges::is_sorted(order)) sums = detail::jit::copy(transpose(std::move(sums), order));
     return sums.shape() == shape ? std::move(sums) : reshape(std::move(sums), shape);
   }
 

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "core/fail.h"
+#include "core/order.h"
 #include "lazyfire/views.h"
 #include "ops/masked_write.h"
 #include "ops/ufunc/row.h"
@@ -181,7 +182,8 @@ Array clip(Array x, std::optional<Array> min, std::optional<Array> max) {
 
 Array copy(Array x) {
   convert(x, result_type(x));
-  return detail::jit::copy(std::move(x));
+  const Dims order = kept_order(Internals::layout(x));
+  return detail::jit::copy(std::move(x), order);
 }
 
 Array astype(Array x, DType dtype, bool copy, Casting casting) {
@@ -191,7 +193,7 @@ Array astype(Array x, DType dtype, bool copy, Casting casting) {
   }
   const bool needs_storage = !x.is_scalar() && (x.dtype() == dtype ? copy : x.ndim() == 0);
   convert(x, dtype);
-  return needs_storage ? detail::jit::copy(std::move(x)) : std::move(x);
+  return needs_storage ? lazyfire::copy(std::move(x)) : std::move(x);
 }
 
 void copyto(const Array& target, Array source, Casting casting, std::optional<Array> where) {

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "jit/build.h"
 #include "jit/memory.h"
+#include "jit/sharing.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/runtime.h"
 

@@ -41,7 +41,7 @@ Array packbits(Array x, std::optional<std::int64_t> axis, BitOrder order) {
   if (itemsize(x.dtype()) > 1) x = astype(std::move(x), bool_);
   const std::int64_t length = detail::checked_sum(x.shape().back(), 7) / 8 * 8;
   x = ascontiguousarray(zero_extended(std::move(x), length));
-  if (detail::Internals::layout(x).offset % 8 != 0) x = copy(std::move(x));
+  if (detail::Internals::layout(x).offset % 8 != 0) x = detail::jit::copy(std::move(x));
   Array gathered = flag_bytes(view(std::move(x), uint64)) *
                    (order == BitOrder::Big ? rising_bits : falling_bits);
   return astype(moveaxis(std::move(gathered), -1, along) >> 56, uint8);

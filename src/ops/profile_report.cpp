@@ -69,7 +69,7 @@ bool is_compilation(const Profile::Row& row) {
 }
 
 std::string_view kind_name(const Profile::Row& row) {
-  constexpr std::string_view names[] = {"kernel", "library", "copy", "compile"};
+  constexpr std::string_view names[] = {"kernel", "library", "copy", "compile", "fallback"};
   return names[static_cast<int>(row.kind)];
 }
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/internals.h"
-#include "jit/memory.h"
+#include "jit/sharing.h"
 #include "lazyfire/views.h"
 
 namespace lazyfire {
@@ -68,8 +68,10 @@ std::optional<std::int64_t> byte_gap(const Array& a, const Array& b) {
            (Internals::layout(a).offset * itemsize(a.dtype()));
   }
   if (!jit::may_share_memory(a, b)) return std::nullopt;
-  return static_cast<const char*>(jit::Export(b).data()) -
-         static_cast<const char*>(jit::Export(a).data());
+  const auto address = [](const Array& x) {
+    return static_cast<const char*>(jit::Export(x, jit::Export::Access::Read).data());
+  };
+  return address(b) - address(a);
 }
 
 bool have_common_bytes(const Array& a, const Array& b, bool exactly) {

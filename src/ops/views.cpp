@@ -57,18 +57,6 @@ Dims completed_shape(const Array& x, const Dims& requested) {
   return shape;
 }
 
-/// Whether each stride steps past all that the smaller ones reach.
-bool has_distinct_elements(const Layout& layout) {
-  const Layout sorted = permuted(layout, memory_order(layout));
-  std::int64_t reach = 0;
-  for (int axis = sorted.rank() - 1; axis >= 0; --axis) {
-    const std::int64_t stride = std::abs(sorted.strides[axis]);
-    if (sorted.shape[axis] > 1 && stride <= reach) return false;
-    reach += stride * (sorted.shape[axis] - 1);
-  }
-  return true;
-}
-
 std::vector<Array> split_axis(std::string_view operation, const Array& x, const Cuts& cuts,
                               std::int64_t axis, bool evenly) {
   const int along = normalize_axis(operation, axis, x.ndim());

@@ -23,6 +23,11 @@ def sample(shape, dtype="float64", seed=0):
     return np.asarray(values).astype(dtype)
 
 
+def _is_ours(want):
+    """Whether lazyfire holds such a value itself. Scalars, text and the like stay NumPy's."""
+    return type(want) is np.ndarray and want.dtype in DTYPES
+
+
 def assert_same(got, want, *, rtol=0.0, atol=0.0):
     """`got` is lazyfire's form of NumPy's `want`, which may be nested in tuples and lists."""
     __tracebackhide__ = True
@@ -32,7 +37,7 @@ def assert_same(got, want, *, rtol=0.0, atol=0.0):
         for ours, theirs in zip(got, want, strict=True):
             assert_same(ours, theirs, rtol=rtol, atol=atol)
     elif isinstance(want, (np.ndarray, np.generic)):
-        assert isinstance(got, lf.Array), type(got)
+        assert isinstance(got, lf.Array if _is_ours(want) else type(want)), type(got)
         assert (got.shape, got.dtype) == (want.shape, want.dtype), (
             f"got {got.dtype}{got.shape}, NumPy gives {want.dtype}{want.shape}"
         )
@@ -53,7 +58,7 @@ def _run_numpy(program, inputs):
 
 
 def _run_lazyfire(program, inputs):
-    return program(lf, *(lf.asarray(x) if isinstance(x, np.ndarray) else x for x in inputs))
+    return program(lf, *(lf.array(x) if isinstance(x, np.ndarray) else x for x in inputs))
 
 
 def check(program, *inputs, rtol=0.0, atol=0.0):

@@ -18,7 +18,7 @@ _SHARE_OF_WORKER_MEMORY_TO_CACHE = 0.05
 
 def _token(array: Array) -> tuple[Any, ...]:
     values = normalize_token(numpy.asarray(array, order="C"))
-    return "lazyfire", array.device, isinstance(array, _core._Scalar), values
+    return "lazyfire", array.device, values
 
 
 def _fit_cache_to_worker() -> None:

@@ -1,5 +1,6 @@
-"""The parts of `numpy.lib` that programs commonly use."""
+"""`numpy.lib`."""
 
-from lazyfire.lib import stride_tricks
+from lazyfire import _fallback
+from lazyfire.lib import stride_tricks as stride_tricks
 
-__all__ = ["stride_tricks"]
+_fallback.complete_from_numpy(globals())

@@ -1,118 +1,55 @@
-"""Random numbers, with NumPy's interface.
+"""Random numbers. A seed gives NumPy's, and the functions here share NumPy's own global state.
 
-Draws are fixed at the call and fuse into whatever reads them. The streams are counter-based
-(Philox), so they are the same on every device and for any thread count, but differ from NumPy's.
+`default_rng(Philox4x32(seed))` gives another stream, whose draws fuse into whatever reads them.
 """
 
-from numpy.random import SeedSequence
+import typing as _typing
 
-from lazyfire.random._generator import Generator, default_rng
-from lazyfire.random._legacy import RandomState
+import numpy as _numpy
 
-__all__ = [
-    "Generator",
-    "RandomState",
-    "SeedSequence",
-    "beta",
-    "binomial",
-    "bytes",
-    "chisquare",
-    "choice",
-    "default_rng",
-    "dirichlet",
-    "exponential",
-    "f",
-    "gamma",
-    "geometric",
-    "get_state",
-    "gumbel",
-    "hypergeometric",
-    "laplace",
-    "logistic",
-    "lognormal",
-    "logseries",
-    "multinomial",
-    "multivariate_normal",
-    "negative_binomial",
-    "noncentral_chisquare",
-    "noncentral_f",
-    "normal",
-    "pareto",
-    "permutation",
-    "poisson",
-    "power",
-    "rand",
-    "randint",
-    "randn",
-    "random",
-    "random_sample",
-    "ranf",
-    "rayleigh",
-    "sample",
-    "seed",
-    "set_state",
-    "shuffle",
-    "standard_cauchy",
-    "standard_exponential",
-    "standard_gamma",
-    "standard_normal",
-    "standard_t",
-    "triangular",
-    "uniform",
-    "vonmises",
-    "wald",
-    "weibull",
-    "zipf",
-]
+from lazyfire import _core, _fallback
+from lazyfire.random import _generators
+from lazyfire.random._generators import Generator as Generator
+from lazyfire.random._generators import RandomState as RandomState
+from lazyfire.random._generators import default_rng as default_rng
+from lazyfire.random._philox import Philox4x32 as Philox4x32
 
-# As in NumPy, the older functions are the methods of one hidden state.
-_shared = RandomState()
+if _typing.TYPE_CHECKING:
 
-beta = _shared.beta
-binomial = _shared.binomial
-bytes = _shared.bytes
-chisquare = _shared.chisquare
-choice = _shared.choice
-dirichlet = _shared.dirichlet
-exponential = _shared.exponential
-f = _shared.f
-gamma = _shared.gamma
-geometric = _shared.geometric
-get_state = _shared.get_state
-gumbel = _shared.gumbel
-hypergeometric = _shared.hypergeometric
-laplace = _shared.laplace
-logistic = _shared.logistic
-lognormal = _shared.lognormal
-logseries = _shared.logseries
-multinomial = _shared.multinomial
-multivariate_normal = _shared.multivariate_normal
-negative_binomial = _shared.negative_binomial
-noncentral_chisquare = _shared.noncentral_chisquare
-noncentral_f = _shared.noncentral_f
-normal = _shared.normal
-pareto = _shared.pareto
-permutation = _shared.permutation
-poisson = _shared.poisson
-power = _shared.power
-rand = _shared.rand
-randint = _shared.randint
-randn = _shared.randn
-random = _shared.random
-random_sample = _shared.random_sample
-rayleigh = _shared.rayleigh
-seed = _shared.seed
-set_state = _shared.set_state
-shuffle = _shared.shuffle
-standard_cauchy = _shared.standard_cauchy
-standard_exponential = _shared.standard_exponential
-standard_gamma = _shared.standard_gamma
-standard_normal = _shared.standard_normal
-standard_t = _shared.standard_t
-triangular = _shared.triangular
-uniform = _shared.uniform
-vonmises = _shared.vonmises
-wald = _shared.wald
-weibull = _shared.weibull
-zipf = _shared.zipf
-ranf = sample = random_sample
+    def __getattr__(name: str) -> _typing.Any: ...
+
+
+_ALIASES = {"ranf": "random_sample", "sample": "random_sample"}
+_functions = {
+    name: _generators.forward_draw(getattr(_numpy.random, name), name)
+    for name in (*_generators.draw_names(_numpy.random.RandomState), *_ALIASES)
+    if hasattr(_numpy.random, name)
+}
+_functions["get_state"] = _fallback.forward(
+    _numpy.random.get_state, module=__name__, kind="library"
+)
+globals().update(_functions)
+
+
+def _draw_from(source: _typing.Any) -> None:
+    """Makes the functions use a `RandomState`, or with None NumPy's global one."""
+    for name, function in _functions.items():
+        _core._try_first(function, source and getattr(source, _ALIASES.get(name, name)))
+
+
+def _seed(seed: _typing.Any = None) -> None:
+    _numpy.random.seed(seed)
+    _draw_from(None)
+
+
+seed = _fallback.forward(_numpy.random.seed, module=__name__, ours=_seed)
+
+
+def set_state(state: _typing.Any) -> None:
+    """Returns to a state that `get_state` gave, which may be that of a `Philox4x32`."""
+    source: _typing.Any = RandomState() if _generators.is_fused_state(state) else None
+    (source or _numpy.random).set_state(state)
+    _draw_from(source)
+
+
+_fallback.complete_from_numpy(globals())

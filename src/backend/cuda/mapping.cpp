@@ -270,7 +270,8 @@ Placement StageMapper::place(Arguments arguments, int multiprocessors) const {
       stage_.lanes_outside && rows >= std::int64_t{multiprocessors} * 2 * warp_size;
   const bool serial = stage_.lanes_outside || !scans_.empty() ? columns || depth <= short_loop
                                                               : depth <= team_lanes;
-  Placement placement = serial || stage_.scatters ? place_threads(arguments, rows, multiprocessors)
+  const bool in_order = stage_.scatters || std::ranges::any_of(stage_.code, ir::is_float_product);
+  Placement placement = serial || in_order ? place_threads(arguments, rows, multiprocessors)
                         : scans_.empty()          ? place_teams(arguments, rows, multiprocessors)
                                                   : place_scan(arguments, rows, multiprocessors);
   placement.variant.wide = needs_wide_indices(arguments) ||

@@ -102,6 +102,11 @@ Draw::Draw(Generator& generator, std::string_view operation, const Size& size,
   counter_ = std::atomic_ref(generator.state_.counter).fetch_add(counters_per_draw);
 }
 
+std::uint64_t Generator::random_raw() {
+  const std::uint64_t counter = std::atomic_ref(state_.counter).fetch_add(counters_per_draw);
+  return variates::philox<std::uint64_t>(0, counter, state_.key)[0];
+}
+
 Bits Draw::bits() {
   const std::uint64_t counter = counter_++;
   if (shape_.empty()) {

@@ -4,13 +4,16 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/order.h"
 #include "core/settings.h"
+#include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/runtime.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"
+#include "ops/ufunc/complex_products.h"
 
 namespace lazyfire::detail {
 namespace {
@@ -85,7 +88,9 @@ Array fold_in_any_order(const UfuncRow& row, Array x, std::uint64_t axes) {
   if (is_real_float(dtype) && (row.op == Op::FMin || row.op == Op::FMax)) {
     return fold_skipping_nan(row.op == Op::FMin ? Op::Minimum : Op::Maximum, std::move(x), axes);
   }
-  return fold_as_tree(row, folded_first(std::move(x), axes));
+  x = folded_first(std::move(x), axes);
+  if (row.op == Op::Multiply) return scalar_if_0d(multiply_in_sequence(std::move(x), false));
+  return fold_as_tree(row, std::move(x));
 }
 
 // `x` is not empty, and `start` is there if a mask is. The result lacks the folded axes.
@@ -104,6 +109,13 @@ Array fold_elements(const UfuncRow& row, Array x, std::uint64_t axes, std::optio
   if (mask && neutral) x = where(std::move(*mask), std::move(x), *neutral);
   // A lone element must still meet the identity: the hypot of -3 is 3.
   if (!start && (row.op == Op::Hypot || row.binary != nullptr)) start = neutral;
+  if (start && row.op == Op::Multiply && is_inexact(dtype)) {  // the first factor, not the last
+    x = folded_first(std::move(x), axes);
+    Dims one_row = x.shape();
+    one_row[0] = 1;
+    Array first = broadcast_to(asarray(*std::move(start), dtype, x.device()), one_row);
+    return fold_in_any_order(row, jit::concatenate({std::move(first), std::move(x)}, 0), 1);
+  }
   Array total = fold_in_any_order(row, std::move(x), axes);
   return start ? run(row, std::move(*start), std::move(total)) : std::move(total);
 }
@@ -207,9 +219,12 @@ Array running_fold(const UfuncRow& row, Array x, int axis, std::optional<DType> 
   if (const auto combine = native_combine(row, x.dtype())) {
     return astype(jit::scan(*combine, std::move(x), axis), result_dtype, false);
   }
+  const Dims order = agreed_order(std::array{&std::as_const(Internals::layout(x))}, x.ndim());
   x = moveaxis(std::move(x), axis, 0);
-  Array result = row.reorderable ? scan_as_tree(row, x) : scan_in_order(row, x);
-  return astype(moveaxis(std::move(result), 0, axis), result_dtype, axis != 0);
+  Array result = row.op == Op::Multiply ? multiply_in_sequence(std::move(x), true)
+                 : row.reorderable      ? scan_as_tree(row, x)
+                                        : scan_in_order(row, x);
+  return jit::copy(as(moveaxis(std::move(result), 0, axis), result_dtype), order);
 }
 
 }  // namespace lazyfire::detail

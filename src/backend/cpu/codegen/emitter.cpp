@@ -57,11 +57,13 @@ int choose_width(const ir::Stage& stage, const Target& target, Level level) {
   int count = 0;
   int word_products = 0;
   bool reduces = false;
+  bool sums = false;
   bool is_sequential = stage.scatters;
   const std::vector<bool> is_step_arithmetic = find_step_arithmetic(stage);
   for (std::size_t i = 0; i < stage.code.size(); ++i) {
     const Instruction& instruction = stage.code[i];
     reduces |= instruction.op == Op::Reduce;
+    sums |= ir::is_float_sum(instruction);
     is_sequential |= instruction.op == Op::Scan && !stage.lanes_outside;
     if (instruction.loop == 0 || is_step_arithmetic[i]) continue;
     widest = std::max(widest, itemsize(instruction.dtype));
@@ -71,7 +73,9 @@ int choose_width(const ir::Stage& stage, const Target& target, Level level) {
   }
   // Philox is costly although each step is cheap, and each step waits for the one before.
   const bool draws_random_bits = word_products >= 16;
-  // The width affects the bits only where the lanes share a reduction.
+  // The width affects the bits only where the lanes share a sum, so there nothing else affects it.
+  if (sums && !stage.lanes_outside) return target.vector_bytes / 4;
+  if (stage.lanes_outside && stage.parallel == 0) return 1;
   if (level == Level::Quick && (!reduces || stage.lanes_outside)) return 1;
   if (only_moves_scattered_elements(stage)) return 1;
   // Scatters and scans take their lanes one at a time, which only costly operands repay.
@@ -245,12 +249,13 @@ class StageEmitter {
     }
   }
 
-  // A scan's carry allows no partial vector before the last.
+  // A scan's carry allows no partial vector before the last, and nor does the order of a sum.
   bool runs_in_stretches(const Block& block) const {
     bool steps = streams();
     for (const Block::Item item : block.items) {
       if (item.block != none) continue;
-      if (stage_.code[item.instruction].op == Op::Scan) return false;
+      const Instruction& instruction = stage_.code[item.instruction];
+      if (instruction.op == Op::Scan || ir::is_float_sum(instruction)) return false;
       steps |= steps_along(item.instruction, block.loop);
     }
     return steps;

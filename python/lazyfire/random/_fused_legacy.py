@@ -1,4 +1,4 @@
-"""NumPy's older interface to random numbers."""
+"""The methods of a `RandomState` whose bit generator is `Philox4x32`."""
 
 from __future__ import annotations
 
@@ -6,40 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 from lazyfire import _core
 from lazyfire._core import random as _native
-from lazyfire.random._distributions import Distributions, as_pool, seeded_stream
+from lazyfire.random._fused import Distributions
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
 
-    from lazyfire.random._distributions import Drawn, Size
-
-_ALGORITHM = "Philox4x32-10"
+    from lazyfire.random._fused import Drawn, Size
 
 
-class RandomState(Distributions):
+class FusedRandomState(Distributions):
     """The older names and signatures, on the same streams as `Generator`."""
-
-    __module__ = "lazyfire.random"
-
-    def __init__(self, seed: Any = None) -> None:
-        self.seed(seed)
-
-    def __repr__(self) -> str:
-        return f"RandomState(Philox) at 0x{id(self):X}"
-
-    def seed(self, seed: Any = None) -> None:
-        """Restart from a seed, or by default from the system's entropy."""
-        self._stream = seeded_stream(seed)
-
-    def get_state(self) -> tuple[Any, ...]:
-        """What `set_state` needs to come back to this point of the stream."""
-        return (_ALGORITHM, *self.__getstate__())
-
-    def set_state(self, state: tuple[Any, ...]) -> None:
-        """Return to a state that `get_state` gave."""
-        if not isinstance(state, (tuple, list)) or not state or state[0] != _ALGORITHM:
-            raise ValueError("set_state: the state must come from lazyfire's own get_state")
-        self.__setstate__(tuple(state[1:]))
 
     def random_sample(self, size: Size = None) -> Drawn:
         """Variates spread evenly over [0, 1)."""
@@ -97,7 +73,7 @@ class RandomState(Distributions):
         self, a: ArrayLike, size: Size = None, replace: bool = True, p: ArrayLike | None = None
     ) -> Drawn:
         """A sample of the vector `a`, or of `arange(a)`, with probabilities `p` or equal ones."""
-        pool = as_pool(a)
+        pool = _core.asarray(a)
         if pool.ndim > 1:
             raise ValueError(f"choice: a must be one-dimensional, but has shape {pool.shape}")
         return self._choice(pool, size, replace, p, 0, True)

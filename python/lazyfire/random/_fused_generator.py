@@ -1,4 +1,4 @@
-"""NumPy's current interface to random numbers."""
+"""The methods of a `Generator` whose bit generator is `Philox4x32`."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from lazyfire import _core
 from lazyfire._core import random as _native
-from lazyfire.random._distributions import Distributions, as_pool, seeded_stream
+from lazyfire.random._fused import Distributions
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from numpy.typing import ArrayLike, DTypeLike
 
-    from lazyfire.random._distributions import Drawn, Size
+    from lazyfire.random._fused import Drawn, Size
 
 
 def _into(out: _core.Array, size: Size, draw: Callable[[Size], Drawn], dtype: Any) -> Drawn:
@@ -29,25 +29,8 @@ def _into(out: _core.Array, size: Size, draw: Callable[[Size], Drawn], dtype: An
     return out
 
 
-class Generator(Distributions):
-    """A stream of random numbers, as `default_rng` makes. Threads may share one."""
-
-    __module__ = "lazyfire.random"
-
-    def __init__(self, seed: Any = None, /, *, device: str | None = None) -> None:
-        self._stream = seeded_stream(seed, device)
-
-    def __repr__(self) -> str:
-        return f"Generator(Philox) at 0x{id(self):X}"
-
-    def spawn(self, n_children: int) -> list[Generator]:
-        """Generators that are independent of this one and of those spawned before."""
-        children = []
-        for stream in _native._spawn(self._stream, n_children):
-            child = object.__new__(type(self))
-            child._stream = stream
-            children.append(child)
-        return children
+class FusedGenerator(Distributions):
+    """Threads may share one."""
 
     def random(
         self, size: Size = None, dtype: DTypeLike | None = None, out: _core.Array | None = None
@@ -125,7 +108,7 @@ class Generator(Distributions):
         shuffle: bool = True,
     ) -> Drawn:
         """A sample of `a` along `axis`, or of `arange(a)`, with probabilities `p` or equal ones."""
-        return self._choice(as_pool(a), size, replace, p, axis, shuffle)
+        return self._choice(_core.asarray(a), size, replace, p, axis, shuffle)
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> Drawn:
         """A copy of `x` in random order along `axis`, or such a copy of `arange(x)`."""
@@ -140,19 +123,3 @@ class Generator(Distributions):
     def shuffle(self, x: Any, axis: int = 0) -> None:
         """Reorder an array along `axis`, or a list, in place."""
         self._shuffle(x, axis)
-
-
-def default_rng(seed: Any = None, *, device: str | None = None) -> Generator:
-    """Make a generator from integers, a `SeedSequence`, or by default the system's entropy.
-
-    A `Generator` is returned as it is. Draws go to the device of their array parameters, or else to
-    `device`, or else to the default one.
-    """
-    if not isinstance(seed, Generator):
-        return Generator(seed, device=device)
-    if device is not None:
-        raise ValueError("default_rng: an existing Generator keeps its device")
-    return seed
-
-
-default_rng.__module__ = "lazyfire.random"

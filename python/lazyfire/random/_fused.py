@@ -1,9 +1,8 @@
-"""What `Generator` and `RandomState` have in common."""
+"""Draws from `Philox4x32`, which fuse: what `Generator` and `RandomState` have in common."""
 
 from __future__ import annotations
 
 import builtins
-import operator
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -22,55 +21,10 @@ if TYPE_CHECKING:
 
 _WORD_BITS = 64
 
-# Saved generators must open for ever, so a format never changes: add another.
-_STATE_FORMAT = 1
-
-
-def _seed_words(seed: Any) -> list[int]:
-    """Each integer as its number of 64-bit words, then those words, so no two seeds coincide."""
-    if isinstance(seed, (numpy.ndarray, _core.Array)):
-        seed = seed.tolist()
-    if isinstance(seed, (list, tuple, range)):
-        return [word for part in seed for word in _seed_words(part)]
-    if hasattr(seed, "generate_state"):
-        return _seed_words(seed.generate_state(2, numpy.uint64))
-    try:
-        number = operator.index(seed)
-    except TypeError:
-        raise TypeError(f"a seed is made of integers, not {seed!r}") from None
-    if number < 0:
-        raise ValueError(f"a seed is made of non-negative integers, not {number}")
-    shifts = range(0, max(number.bit_length(), 1), _WORD_BITS)
-    return [len(shifts), *((number >> shift) % 2**_WORD_BITS for shift in shifts)]
-
-
-def seeded_stream(seed: Any, device: str | None = None) -> object:
-    """A C++ generator. An integer below 2**64 gives the stream that it gives in C++."""
-    words = None if seed is None else _seed_words(seed)
-    return _native._seeded(words[1:] if words and len(words) == 2 else words, device)
-
-
-def as_pool(items: Any) -> Any:
-    """Our array of numbers, or NumPy's of what ours cannot hold, such as names."""
-    try:
-        return _core.asarray(items)
-    except TypeError:
-        return numpy.asarray(items)
-
-
 class Distributions:
     """Parameters broadcast with each other and with `size`, as in NumPy."""
 
     _stream: object
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return (_STATE_FORMAT, *_native._state(self._stream))
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        number, *fields = state
-        if number != _STATE_FORMAT:
-            raise ValueError(f"this generator was saved in format {number!r}; upgrade lazyfire")
-        self._stream = _native._restored(*fields)
 
     def _integers(
         self, low: Any, high: Any, size: Size, dtype: DTypeLike | None, endpoint: bool
@@ -101,7 +55,7 @@ class Distributions:
         return pool.take(numpy.asarray(picks), axis)
 
     def _permutation(self, x: Any, axis: int) -> Drawn:
-        pool = as_pool(x)
+        pool = _core.asarray(x)
         if isinstance(pool, _core.Array):
             return _native._permutation(self._stream, pool, axis)
         shuffled = pool.copy()

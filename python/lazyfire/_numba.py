@@ -1,0 +1,59 @@
+"""Our arrays as arguments of Numba's functions, and our names inside them. Imported with `numba`."""
+
+from typing import Any
+
+import numpy
+from numba.core import types
+from numba.core.datamodel.models import ArrayModel
+from numba.core.registry import cpu_target
+from numba.extending import register_model, typeof_impl, unbox
+
+from lazyfire import _core
+
+
+class SharedArray(types.Array):  # type: ignore[misc]
+    """An array of ours, which compiled code sees through a NumPy view."""
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        name = f"lazyfire.{model.name}"
+        super().__init__(model.dtype, model.ndim, model.layout, not model.mutable, name)
+
+    @property
+    def key(self) -> Any:
+        return self.model
+
+
+register_model(SharedArray)(ArrayModel)
+
+
+def _unbox_array(kind: SharedArray, array: Any, context: Any) -> Any:
+    api = context.pyapi
+    view = api.call_method(array, "__array__")
+    native = context.unbox(kind.model, view)
+    api.decref(view)
+    return native
+
+
+unbox(SharedArray)(_unbox_array)
+
+# Numba picks a type by `__class__`, which for our arrays is NumPy's.
+_type_of_numpy_array = typeof_impl.dispatch(numpy.ndarray)
+
+
+def _type_of_array(array: Any, context: Any) -> Any:
+    if not isinstance(array, _core.Array):
+        return _type_of_numpy_array(array, context)
+    if array.device != "cpu":
+        raise TypeError(f"Numba cannot reach an array on {array.device}; use to_device('cpu')")
+    return SharedArray(_type_of_numpy_array(numpy.asarray(array), context))
+
+
+def _type_of_function(function: Any, context: Any) -> Any:
+    theirs = getattr(function, "_theirs", None) or getattr(function, "__wrapped__", None)
+    return theirs and cpu_target.typing_context.resolve_value_type(theirs)
+
+
+typeof_impl.register(numpy.ndarray, _type_of_array)
+typeof_impl.register(_core._Function, _type_of_function)
+typeof_impl.register(_core._Forwarder, _type_of_function)
