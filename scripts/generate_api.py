@@ -13,7 +13,6 @@ from types import ModuleType
 
 import lazyfire as lf
 from lazyfire import _core
-from lazyfire.lib import stride_tricks
 
 ROOT = Path(__file__).resolve().parent.parent
 STUBS = ROOT / "python/lazyfire/_core"
@@ -47,8 +46,16 @@ PROPERTIES = {
     "flat": "FlatIterator",
     "flags": "Flags",
     "data": "memoryview",
+    "ctypes": "Any",
+    "__array_interface__": "dict[str, Any]",
 }
-SETTERS = {"shape": "ShapeLike", "real": "ArrayLike", "imag": "ArrayLike", "flat": "ArrayLike"}
+SETTERS = {
+    "shape": "ShapeLike",
+    "dtype": "DTypeLike",
+    "real": "ArrayLike",
+    "imag": "ArrayLike",
+    "flat": "ArrayLike",
+}
 OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 SLOTS = """
 __array_priority__: ClassVar[float]
@@ -63,12 +70,12 @@ def __int__(self) -> int: ...
 def __float__(self) -> float: ...
 def __index__(self) -> int: ...
 def __len__(self) -> int: ...
-def __iter__(self) -> Iterator[Array]: ...
+def __iter__(self) -> Iterator[Any]: ...
 def __contains__(self, value: object, /) -> bool: ...
-def __getitem__(self, key: Any, /) -> Array: ...
+def __getitem__(self, key: Any, /) -> Any: ...
 def __setitem__(self, key: Any, value: ArrayLike, /) -> None: ...
 def __buffer__(self, flags: int, /) -> memoryview: ...
-def __round__(self, ndigits: int | None = None, /) -> Any: ...
+def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **kwargs: Any) -> Any: ...
 """
 UFUNC_SLOTS = """
 __name__: str
@@ -132,6 +139,8 @@ def array_stub():
     binary = [prefix + name for name in OPERATORS.split() for prefix in ("", "r", "i")]
     for name in (*binary, "lt", "le", "gt", "ge"):
         lines.append(f"def __{name}__(self, other: ArrayLike, /) -> Array: ...")
+    for name, _ in members(lf.Array, _core._Forwarder):
+        lines.append(f"def {name}(self, *args: Any, **kwargs: Any) -> Any: ...")
     lines += [f"def __{name}__(self) -> Array: ..." for name in ("neg", "pos", "abs", "invert")]
     return class_stub("class Array:", lines, lf.Array)
 
@@ -145,18 +154,18 @@ def core_stub():
         '_Result = TypeVar("_Result")',
         *array_stub(),
         "ndarray = Array",
-        "class _Scalar(Array): ...",
         "class _Function: ...",
+        "class _Forwarder: ...",
         "@final",
         *class_stub(
-            "class ufunc(Generic[_Result]):",
+            "class _Ufunc(Generic[_Result]):",
             UFUNC_SLOTS.strip().splitlines(),
-            lf.ufunc,
+            _core._Ufunc,
         ),
         "def eval(*arrays: object) -> None: ...",
     ]
-    for name, ufunc in members(_core, lf.ufunc):
-        lines.append(f"{name}: ufunc[{'Array' if ufunc.nout == 1 else 'tuple[Array, Array]'}]")
+    for name, ufunc in members(_core, _core._Ufunc):
+        lines.append(f"{name}: _Ufunc[{'Array' if ufunc.nout == 1 else 'tuple[Array, Array]'}]")
     return lines
 
 
@@ -174,10 +183,8 @@ def stubs():
 
 
 def table_row(names, value):
-    """The names, the parameters that work, and those that raise unless left alone."""
-    refused = []
-    if isinstance(value, _core._Function):
-        refused = [node.arg for node, kind in typed_parameters(value)[1] if kind == "object"]
+    """The names, the parameters that work, and those that hand the call to NumPy."""
+    refused = [node.arg for node, kind in typed_parameters(value)[1] if kind == "object"]
     stars = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
     parameters = inspect.signature(value).parameters.values()
     taken = [stars.get(p.kind, "") + p.name for p in parameters if p.name not in ("self", *refused)]
@@ -197,51 +204,39 @@ def grouped(scope, names):
     return groups.values()
 
 
-def is_function(value):
-    is_ours = getattr(value, "__module__", "").startswith("lazyfire")
-    return is_ours and (inspect.isroutine(value) or isinstance(value, _core._Function))
-
-
-def section(title, scope, names):
-    groups = [(v, n) for v, n in grouped(scope, names) if not isinstance(v, lf.ufunc)]
-    rows = [table_row(group, value) for value, group in groups if is_function(value)]
-    others = [name for value, group in groups if not is_function(value) for name in group]
-    lines = [f"## {title}", "", "| Name | Parameters | Refused |", "|---|---|---|", *rows, ""]
-    return [*lines, f"Also: {code_list(others)}.", ""] if others else lines
-
-
-def public(scope):
-    return [name for name in dir(scope) if not name.startswith("_")]
+def section(title, scope):
+    groups = grouped(scope, [n for n, _ in members(scope, _core._Function) if n[0] != "_"])
+    rows = [table_row(group, value) for value, group in groups]
+    return [f"## {title}", "", "| Name | Parameters | Left to NumPy |", "|---|---|---|", *rows, ""]
 
 
 def supported():
     ufuncs = [
         " = ".join(f"`{n}`" for n in group)
-        for _, group in grouped(lf, [name for name, _ in members(_core, lf.ufunc)])
+        for _, group in grouped(lf, [name for name, _ in members(_core, _core._Ufunc)])
     ]
     return "\n".join(
         [
             f"<!-- {NOTICE} -->",
-            "# Supported functions",
+            "# Native functions",
             "",
-            "Names and parameters mean what they do in NumPy, apart from the",
-            "[differences](numpy-differences.md). A refused parameter raises `NotImplementedError`",
-            "unless it has its default value. `help()` shows the defaults.",
+            "All of NumPy works. These are the parts that lazyfire runs itself, on either device;",
+            "[NumPy runs the rest](interop.md#what-numpy-runs). It also takes over a call that gives",
+            "one of the parameters in the last column. `help()` shows the defaults.",
             "",
             "## Ufuncs",
             "",
             "Each takes `out`, `where`, `dtype` and `casting`, and has the methods",
-            f"{code_list(n for n, _ in members(lf.ufunc, _core._Function) if n[0] != '_')}.",
+            f"{code_list(n for n, _ in members(_core._Ufunc, _core._Function) if n[0] != '_')}.",
             "",
             ", ".join(ufuncs) + ".",
             "",
-            *section("lazyfire", lf, ["eval", *lf.__all__]),
-            *section("Array", lf.Array, public(lf.Array)),
-            *section("lazyfire.lib.stride_tricks", stride_tricks, stride_tricks.__all__),
-            *section("lazyfire.emath", lf.emath, lf.emath.__all__),
-            *section("lazyfire.linalg", lf.linalg, lf.linalg.__all__),
-            *section("lazyfire.random", lf.random, lf.random.__all__),
-            *section("lazyfire.random.Generator", lf.random.Generator, public(lf.random.Generator)),
+            *section("lazyfire", _core),
+            "Also: `fromfunction`, `mgrid`, `ogrid`, and `as_strided` and `sliding_window_view` in",
+            "`lib.stride_tricks`. [Random numbers](random.md) have their own page.",
+            "",
+            *section("Array", lf.Array),
+            *section("lazyfire.linalg", _core.linalg),
         ]
     )
 

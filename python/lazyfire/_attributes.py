@@ -2,54 +2,79 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy
 
-from lazyfire import _core
+from lazyfire._fallback import forward
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from lazyfire._core import Array
 
 
+def _read(array: Any, key: Any) -> Any:
+    return array.flat[key]
+
+
+def _write(array: Any, key: Any, values: Any) -> None:
+    array.flat[key] = values
+
+
+def _fill(array: Any, values: Any) -> None:
+    array.flat = values
+
+
+_read_flat, _write_flat, fill_flat = map(forward, (_read, _write, _fill))
+
+
 class FlatIterator:
-    """A GPU array's elements in C order, whatever its strides. On the CPU, NumPy's class serves."""
+    """An array's elements in C order. It is NumPy's `flatiter`, which also takes our arrays."""
+
+    __class__ = numpy.flatiter  # type: ignore[assignment]
 
     def __init__(self, base: Array) -> None:
         self.base = base
-        self.index = 0
 
-    def _positions(self, key: Any) -> Array:
-        return _core.arange(self.base.size, dtype=numpy.int64, device=self.base.device)[key]
+    @cached_property
+    def _elements(self) -> numpy.flatiter[Any]:
+        return numpy.asarray(self.base).flat
+
+    @property
+    def index(self) -> int:
+        """The position of the next element."""
+        return self._elements.index
+
+    @property
+    def coords(self) -> tuple[int, ...]:
+        """The indices of the next element."""
+        return self._elements.coords
 
     def __len__(self) -> int:
         return self.base.size
 
-    def __iter__(self) -> FlatIterator:
-        return self
+    def __iter__(self) -> Iterator[Any]:
+        return self._elements
 
-    def __next__(self) -> Array:
-        if self.index >= self.base.size:
-            raise StopIteration
-        self.index += 1
-        return self[self.index - 1]
+    def __next__(self) -> Any:
+        return next(self._elements)
 
-    def __getitem__(self, key: Any) -> Array:
-        if self.base.flags.c_contiguous:
-            return self.base.reshape(-1)[key].copy()
-        if isinstance(key, int) and 0 <= key < self.base.size:
-            return self.base[numpy.unravel_index(key, self.base.shape)]
-        return _core.take(self.base, self._positions(key))
+    def __getitem__(self, key: Any) -> Any:
+        if type(key) is int and self.base.flags.c_contiguous:
+            return self.base.reshape(-1)[key]
+        return _read_flat(self.base, key)
 
     def __setitem__(self, key: Any, values: Any) -> None:
-        if self.base.flags.c_contiguous and numpy.isscalar(values):
+        is_plain = type(key) in (int, slice) and numpy.isscalar(values)
+        if is_plain and self.base.flags.c_contiguous:
             self.base.reshape(-1)[key] = values
         else:
-            values = _core.asarray(values, self.base.dtype, device=self.base.device)
-            _core.put(self.base, self._positions(key), values)
+            _write_flat(self.base, key, values)
 
     def __array__(self, dtype: Any = None, *, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
-        return self.base.ravel().__array__(dtype, copy=copy)
+        return numpy.asarray(self.base).flat.__array__(dtype, copy=copy)  # type: ignore[call-overload, no-any-return]
 
     def __eq__(self, other: Any) -> Any:
         return self.copy() == other
@@ -72,14 +97,6 @@ class FlatIterator:
     def copy(self) -> Array:
         """The elements as a new vector."""
         return self.base.flatten()
-
-
-def fill_flat(array: Array, values: Any) -> None:
-    """`array.flat = values`."""
-    if array.device == "cpu":
-        numpy.asarray(array).flat = values
-    else:
-        FlatIterator(array)[...] = values
 
 
 class Flags:

@@ -86,6 +86,8 @@ def complete_from_numpy(scope: dict[str, Any], submodules: Iterable[str] = ()) -
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return scope.setdefault(name, _translate(theirs, name, module))
 
+    if hasattr(theirs, "__path__"):
+        scope.setdefault("__path__", [])
     scope["__getattr__"] = __getattr__
     scope["__dir__"] = lambda: {*scope, *submodules, *(n for n in dir(theirs) if n[0] != "_")}
     # Names of our own stay out, or `from lazyfire import *` would hide a program's `stats`.
@@ -127,7 +129,9 @@ class Facade(type):
     _make: Callable[..., Any]
     _base: Callable[[], type]
 
-    def __new__(cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any) -> Any:
+    def __new__(
+        cls, name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any
+    ) -> Any:
         if not any(isinstance(base, Facade) for base in bases):
             return super().__new__(cls, name, bases, body)
         real = tuple(base._base() if isinstance(base, Facade) else base for base in bases)
@@ -146,6 +150,11 @@ class Facade(type):
         if name.startswith("_"):
             raise AttributeError(f"type object {cls.__name__!r} has no attribute {name!r}")
         return getattr(cls._base(), name)
+
+    def __eq__(cls, other: object) -> bool:
+        return other is cls or other is cls._theirs
+
+    __hash__ = type.__hash__
 
     def __dir__(cls) -> list[str]:
         return dir(cls._base())

@@ -1,4 +1,4 @@
-"""Arrays of coordinates, and arrays written as subscripts."""
+"""Arrays of coordinates and of samples, and arrays written as subscripts."""
 
 from __future__ import annotations
 
@@ -15,7 +15,20 @@ if TYPE_CHECKING:
 
     from lazyfire._core import Array
 
-__all__ = ["c_", "fromfunction", "mgrid", "ogrid", "r_"]
+__all__ = [
+    "bartlett",
+    "blackman",
+    "c_",
+    "fromfunction",
+    "geomspace",
+    "hamming",
+    "hanning",
+    "kaiser",
+    "logspace",
+    "mgrid",
+    "ogrid",
+    "r_",
+]
 
 
 def fromfunction(
@@ -39,7 +52,7 @@ def _axes(items: Sequence[slice]) -> list[Array]:
     for item in items:
         start = 0 if item.start is None else item.start
         step = 1 if item.step is None else item.step
-        if any(type(bound) not in (int, float) for bound in (start, item.stop)):
+        if {type(start), type(item.stop)} - {int, float} or type(step) not in (int, float, complex):
             raise NotImplementedError("bounds that are not Python's numbers")
         if type(step) is complex:
             count = int(abs(step))
@@ -82,3 +95,12 @@ mgrid = _Subscripted("mgrid", lambda key: _grid(key, sparse=False))
 ogrid = _Subscripted("ogrid", lambda key: _grid(key, sparse=True))
 r_ = _Subscripted("r_")
 c_ = _Subscripted("c_")
+
+# These are NumPy's, in the default floating-point type.
+bartlett = forward(numpy.bartlett, kind="create")
+blackman = forward(numpy.blackman, kind="create")
+geomspace = forward(numpy.geomspace, kind="create")
+hamming = forward(numpy.hamming, kind="create")
+hanning = forward(numpy.hanning, kind="create")
+kaiser = forward(numpy.kaiser, kind="create")
+logspace = forward(numpy.logspace, kind="create")

@@ -56,7 +56,37 @@ def takes_precedence(other: object) -> bool:
     kind = type(other)
     if hasattr(kind, "__array_ufunc__"):
         return kind.__array_ufunc__ is None or package_of(kind.__module__) in WRAPPERS  # type: ignore[attr-defined]
-    return False
+    priority = getattr(other, "__array_priority__", 0)
+    return isinstance(priority, (int, float)) and priority > 0
+
+
+def _unwrapped(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_unwrapped, value))
+    if isinstance(value, (numpy.ndarray, numpy.generic)) or not hasattr(type(value), "__array__"):
+        return value
+    array = value.__array__()
+    if not isinstance(array, lazyfire.Array):
+        return value
+    return _ArrayLike(value, numpy.asarray(array))
+
+
+class _ArrayLike:
+    """Stands for an object whose `__array__` gives one of our arrays, and gives NumPy's."""
+
+    def __init__(self, original: Any, array: numpy.ndarray[Any, Any]) -> None:
+        self._original, self._array = original, array
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
+        return numpy.asarray(self._array, dtype, copy=copy)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._original, name)
+
+
+def unwrap_array_likes(error: ValueError, arguments: tuple[Any, ...]) -> Any:
+    """Arguments to try again with, if NumPy has refused our array as the result of `__array__`."""
+    return _unwrapped(arguments) if "__array__ method not producing" in str(error) else None
 
 
 def label(function: Any) -> str:

@@ -1,6 +1,7 @@
 #include "arguments.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "lazyfire/creation.h"
@@ -27,6 +28,15 @@ void leave_open_order_to_numpy(const Array& x) {
   if (x.device().is_cpu()) refuse("NumPy's own order");
 }
 
+std::optional<Array> fold_start(Omissible<Array> initial) {
+  if (!initial || initial->ndim() > 0 || !is_inexact(initial->dtype())) return initial;
+  const auto value = initial->item<std::complex<double>>();
+  for (const double part : {value.real(), value.imag()}) {
+    if (part == 0 && std::signbit(part)) refuse("a negative zero to start from");
+  }
+  return initial;
+}
+
 std::int64_t truncated(Handle number) {
   if (number.is_integer()) return number.as<std::int64_t>();
   return call(import_from("builtins", "int"), {to_python(number.as<double>())}).as<std::int64_t>();
@@ -34,7 +44,9 @@ std::int64_t truncated(Handle number) {
 
 Array to_indices(Handle object) {
   auto indices = object.as<Array>();
-  return indices.size() == 0 && object.is_sequence() ? empty(indices.shape(), int64) : indices;
+  return indices.size() == 0 && (object.is_sequence() || object.type_name() == "range")
+             ? empty(indices.shape(), int64)
+             : indices;
 }
 
 Array values_for(const Array& target, Handle values) {

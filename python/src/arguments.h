@@ -27,6 +27,9 @@ void warn_if_discarding_imaginary(DType from, DType to);
 /// depend on it. So on the CPU this hands the call to NumPy.
 void leave_open_order_to_numpy(const Array& x);
 
+/// NumPy's `initial`. Our sums start from +0, so one that starts from -0 is handed to NumPy.
+std::optional<Array> fold_start(Omissible<Array> initial);
+
 /// As Python's `int`, for the counts that NumPy also takes as floats, such as `n / 2`.
 std::int64_t truncated(Handle number);
 

@@ -163,10 +163,10 @@ void define_array_types(Scope module) {
   add_buffer_slots(slots);
   const unsigned long flags = Py_TPFLAGS_BASETYPE | (PyArray_Type.tp_flags & Py_TPFLAGS_SEQUENCE);
   base_type = make_type("lazyfire.Array", sizeof(ArrayObject), flags, slots);
-  array_type = make_type("lazyfire.ndarray", sizeof(ArrayObject), flags,
-                         {slot(Py_tp_dealloc, &destroy_array),
-                          slot(Py_tp_doc, const_cast<char*>(array_doc))},
-                         base_type);
+  array_type = make_type(
+      "lazyfire.ndarray", sizeof(ArrayObject), flags,
+      {slot(Py_tp_dealloc, &destroy_array), slot(Py_tp_doc, const_cast<char*>(array_doc))},
+      base_type);
   Py_SET_TYPE(array_type, make_metaclass());
   module.set("Array", as_object(base_type));
   module.set("ndarray", as_object(array_type));
@@ -181,10 +181,11 @@ void finish_array_types(Scope module) {
   add_methods(type, module);
   add_protocol_methods(own);
   add_dlpack_methods(own);
-  module.def("_seal_arrays()", "Forbids further changes, once the package has added its methods.", [] {
-    seal(base_type);
-    seal(array_type);
-  });
+  module.def("_seal_arrays()", "Forbids further changes, once the package has added its methods.",
+             [] {
+               seal(base_type);
+               seal(array_type);
+             });
 }
 
 }  // namespace lazyfire::python

@@ -64,7 +64,9 @@ void set_dtype(Self self, Handle dtype) {
 }
 
 Object get_flat(Self self) {
-  if (self.array.device().is_cpu()) return share_with_numpy(self.array).attribute("flat");
+  if (current_caller() == Caller::Library && self.array.device().is_cpu()) {
+    return share_with_numpy(self.array).attribute("flat");
+  }
   return call(import_from("lazyfire._attributes", "FlatIterator"), {self.object});
 }
 

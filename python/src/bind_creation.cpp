@@ -28,7 +28,10 @@ Array make_like(const Array& model, MaybeDType dtype, MaybeOrder order, bool /*s
   const DType type = dtype.value_or(result_type(model));
   const Device place = device.value_or(model.device());
   if (extents.size() != model.ndim()) {
-    return make_ordered<make>(extents, type, order == Order::Fortran ? order : Order::C, place);
+    const bool by_columns =
+        order == Order::Fortran ||
+        (order == Order::Any && !has_order(model, Order::C) && has_order(model, Order::Fortran));
+    return make_ordered<make>(extents, type, by_columns ? Order::Fortran : Order::C, place);
   }
   const Dims axes = axes_in_order(model, order.value_or(Order::Keep));
   Dims stored;
@@ -96,18 +99,6 @@ LAZYFIRE_PLAIN_BINDINGS(creation, m) {
         if (!retstep) return to_python(std::move(samples));
         return to_python(std::pair(std::move(samples), linspace_step(start, stop, num, endpoint)));
       });
-  m.def("logspace(start, stop, num=50, endpoint=True, base=10.0, dtype=None, axis=0)",
-        "`base` to the power of evenly spaced values.",
-        [](const Array& start, const Array& stop, std::int64_t num, bool endpoint,
-           const Array& base, MaybeDType dtype, std::int64_t axis) {
-          return moveaxis(logspace(start, stop, num, endpoint, base, dtype), 0, axis);
-        });
-  m.def("geomspace(start, stop, num=50, endpoint=True, dtype=None, axis=0)",
-        "`num` values with a constant ratio.",
-        [](const Array& start, const Array& stop, std::int64_t num, bool endpoint, MaybeDType dtype,
-           std::int64_t axis) {
-          return moveaxis(geomspace(start, stop, num, endpoint, dtype), 0, axis);
-        });
 
   m.def("eye(N, M=None, k=0, dtype=None, order='C', *, device=None, like=None)",
         "A matrix with ones on diagonal `k` and zeros elsewhere.",

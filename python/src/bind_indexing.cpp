@@ -67,7 +67,7 @@ LAZYFIRE_PLAIN_BINDINGS(indexing, m) {
   m.def("choose(a, choices, out=None, mode='raise')",
         "Each element from the choice that `a` names there.",
         [](Array a, std::vector<Array> choices, Out out, std::string_view mode) {
-          return out.unsafe(choose(std::move(a), std::move(choices), to_index_mode(mode)));
+          return out(choose(std::move(a), std::move(choices), to_index_mode(mode)));
         });
   m.def("select(condlist, choicelist, default=0)",
         "Each element from the first choice whose condition holds there.",

@@ -48,7 +48,7 @@ Index to_positions(Handle object) {
 
 /// One of `pad`'s settings, which broadcast to a pair for each axis.
 std::vector<Ends<Array>> pad_pairs(Handle object, int rank) {
-  if (object.is_none()) return {};
+  if (object.is_ellipsis()) return {};
   const auto given = object.as<Array>();
   if (given.ndim() == 0) return {{given, given}};
   const Array table = broadcast_to(given.size() == 1 ? ravel(given) : given, {rank, 2});
@@ -70,7 +70,7 @@ std::vector<Ends<std::int64_t>> pad_lengths(Handle object, int rank) {
 }
 
 std::vector<Ends<std::int64_t>> pad_widths(Handle object, int rank) {
-  if (object.is_none()) object.reject("of integral type");
+  if (object.is_ellipsis()) object.reject("of integral type");
   if (object.type_name() != "dict") return pad_lengths(object, rank);
   std::vector<Ends<std::int64_t>> widths(static_cast<std::size_t>(rank));
   for (const Object& item : call(object.attribute("items"), {}).items()) {
@@ -92,7 +92,7 @@ Array python_pad(Array array, Handle pad_width, Handle mode_name, Handle constan
                  Handle end_values, Handle stat_length, Handle reflect_type) {
   const PadMode mode = to_pad_mode(mode_name);
   const auto only_if = [&](bool applies, Handle keyword, std::string_view name) {
-    if (!applies && !keyword.is_none()) {
+    if (!applies && !keyword.is_ellipsis()) {
       detail::fail<ValueError>("pad: {} does not apply to mode {}", name, mode_name.repr());
     }
   };
@@ -104,7 +104,7 @@ Array python_pad(Array array, Handle pad_width, Handle mode_name, Handle constan
   const PadOptions options{
       .values = pad_pairs(mode == PadMode::Constant ? constant_values : end_values, rank),
       .stat_length = pad_lengths(stat_length, rank),
-      .odd = reflect_type.as<std::optional<std::string_view>>() == "odd"};
+      .odd = !reflect_type.is_ellipsis() && reflect_type.as<std::string_view>() == "odd"};
   return pad(std::move(array), pad_widths(pad_width, rank), mode, options);
 }
 
@@ -172,8 +172,8 @@ LAZYFIRE_BINDINGS(manipulation, m) {
         python_roll);
   m.def("resize(a, new_shape)", "Repeats or cuts the flattened array to fill a shape.", resize);
   m.def(
-      "pad(array, pad_width, mode='constant', *, constant_values=None, end_values=None, "
-      "stat_length=None, reflect_type=None)",
+      "pad(array, pad_width, mode='constant', *, constant_values=..., end_values=..., "
+      "stat_length=..., reflect_type=...)",
       "A copy with a border around it.", python_pad);
   m.def("packbits(a, /, axis=None, bitorder='big')", "Each eight flags as the bits of a byte.",
         [](Array a, MaybeAxis axis, std::string_view order) {
@@ -210,7 +210,7 @@ LAZYFIRE_BINDINGS(manipulation, m) {
   m.def("trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None)", "The sum of a diagonal.",
         [](Array a, std::int64_t offset, std::int64_t axis1, std::int64_t axis2,
            std::optional<DType> dtype,
-           Out out) { return out.unsafe(trace(std::move(a), offset, axis1, axis2, dtype)); });
+           Out out) { return out(trace(std::move(a), offset, axis1, axis2, dtype)); });
   m.def("fill_diagonal(a, val, wrap=False)", "Writes to the main diagonal.",
         [](Target a, Handle val, bool wrap) {
           fill_diagonal(a.array, values_for(a.array, val), wrap);

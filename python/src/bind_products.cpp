@@ -18,11 +18,7 @@ Result product_in_type(Array a, Array b, const Out& out, std::optional<DType> dt
   const DType computed = dtype.value_or(promote_types(a.dtype(), b.dtype()));
   a = astype(std::move(a), computed, false, casting);
   b = astype(std::move(b), computed, false, casting);
-  if (out && !can_cast(computed, out.dtype(), casting)) {
-    detail::fail<TypeError>("cannot cast a product from {} to {} under the rule '{}'", computed,
-                            out.dtype(), casting_name);
-  }
-  return out.unsafe(product(std::move(a), std::move(b)));
+  return out(product(std::move(a), std::move(b)));
 }
 
 template <Array (*product)(Array, Array)>
@@ -72,14 +68,7 @@ Result einsum_of(Handle arguments, Out out, std::optional<DType> dtype, Unsuppor
     }
     if (items.size() % 2 == 1) subscripts += "->" + sublist_letters(items.back());
   }
-  const Casting casting = parse_casting(casting_name);
-  if (out && !dtype) {  // as in NumPy, the output takes part in promotion
-    dtype = out.dtype();
-    for (const Array& operand : operands) dtype = promote_types(*dtype, operand.dtype());
-  }
-  Array result = einsum(subscripts, std::move(operands), dtype, casting);
-  if (out) result = astype(std::move(result), out.dtype(), false, casting);
-  return out(std::move(result));
+  return out(einsum(subscripts, std::move(operands), dtype, parse_casting(casting_name)));
 }
 
 }  // namespace
@@ -104,11 +93,8 @@ LAZYFIRE_BINDINGS(products, m) {
   }
   m.def("dot(a, b, out=None)", "Sums over the last axis of `a` and the second to last of `b`.",
         [](Array a, Array b, Out out) {
-          Array result = dot(std::move(a), std::move(b));
-          if (out && out.dtype() != result.dtype()) {
-            detail::fail<ValueError>("dot: out must be {}, not {}", result.dtype(), out.dtype());
-          }
-          return out(std::move(result));
+          if (out && !out.is_dense()) refuse("an out that is not in C order");
+          return out(dot(std::move(a), std::move(b)));
         });
   m.def("vdot(a, b, /)", "The sum of `conj(a) * b` over the flattened arrays.", vdot);
   m.def("inner(a, b, /)", "Sums products over the last axes.", inner);

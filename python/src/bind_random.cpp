@@ -63,7 +63,9 @@ void serve_numpy(Handle generator, Handle capsule) {
   source->state = &generator_in(generator);
   source->next_uint64 = source->next_raw = word;
   source->next_uint32 = [](void* state) { return static_cast<std::uint32_t>(word(state)); };
-  source->next_double = [](void* state) { return static_cast<double>(word(state) >> 11) * 0x1p-53; };
+  source->next_double = [](void* state) {
+    return static_cast<double>(word(state) >> 11) * 0x1p-53;
+  };
 }
 
 void bind_generator_states(Scope m) {

@@ -1,5 +1,6 @@
 // Sums, extremes, moments and running folds.
 
+#include "arguments.h"
 #include "binding.h"
 #include "lazyfire/reduction.h"
 #include "lazyfire/statistics.h"
@@ -15,24 +16,24 @@ std::optional<Array> reduction_mask(Handle where) {
   return where.as<Array>();
 }
 
-// Without a dtype, the accumulator is wide enough for `out` too.
-std::optional<DType> accumulator_type(const Array& a, std::optional<DType> dtype, const Out& out) {
-  return dtype || !out ? dtype : promote_types(a.dtype(), out.dtype());
+// NumPy warns of these, with messages that programs filter by.
+void refuse_if_empty(const Array& a) {
+  if (a.size() == 0) refuse("a statistic of no elements");
 }
 
 template <auto function>
 Result bound_total(Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
                    Omissible<Array> initial, Handle where) {
-  dtype = accumulator_type(a, dtype, out);
-  return out.unsafe(
-      function(std::move(a), axis, {dtype, keepdims, std::move(initial), reduction_mask(where)}));
+  return out(function(std::move(a), axis,
+                      {dtype, keepdims, fold_start(std::move(initial)), reduction_mask(where)}));
 }
 
 template <auto function>
-Result bound_extreme(Array a, const Axes& axis, Out out, bool keepdims,
-                     Omissible<Array> initial, Handle where) {
-  return out.unsafe(function(std::move(a), axis,
-                             {std::nullopt, keepdims, std::move(initial), reduction_mask(where)}));
+Result bound_extreme(Array a, const Axes& axis, Out out, bool keepdims, Omissible<Array> initial,
+                     Handle where) {
+  return out(
+      function(std::move(a), axis,
+               {std::nullopt, keepdims, fold_start(std::move(initial)), reduction_mask(where)}));
 }
 
 template <auto function>
@@ -43,18 +44,18 @@ Result bound_truth(Array a, const Axes& axis, Out out, bool keepdims, Handle whe
 template <auto function>
 Result bound_mean(Array a, const Axes& axis, std::optional<DType> dtype, Out out, bool keepdims,
                   Handle where) {
-  return out.unsafe(
-      function(std::move(a), axis, {dtype, keepdims, std::nullopt, reduction_mask(where)}));
+  refuse_if_empty(a);
+  return out(function(std::move(a), axis, {dtype, keepdims, std::nullopt, reduction_mask(where)}));
 }
 
 template <auto function>
 Result bound_spread(Array a, const Axes& axis, std::optional<DType> dtype, Out out, double ddof,
                     bool keepdims, Handle where, std::optional<Array> mean,
                     std::optional<double> correction) {
+  refuse_if_empty(a);
   if (correction && ddof != 0) throw ValueError("ddof and correction cannot both be given");
-  return out.unsafe(function(std::move(a), axis, correction.value_or(ddof),
-                             {dtype, keepdims, std::nullopt, reduction_mask(where)},
-                             std::move(mean)));
+  return out(function(std::move(a), axis, correction.value_or(ddof),
+                      {dtype, keepdims, std::nullopt, reduction_mask(where)}, std::move(mean)));
 }
 
 template <auto function>
@@ -64,15 +65,13 @@ Result bound_position(Array a, OptionalAxis axis, Out out, bool keepdims) {
 
 template <auto function>
 Result bound_running(Array a, OptionalAxis axis, std::optional<DType> dtype, Out out) {
-  dtype = accumulator_type(a, dtype, out);
-  return out.unsafe(function(std::move(a), axis, dtype));
+  return out(function(std::move(a), axis, dtype));
 }
 
 template <auto function>
 Result bound_cumulative(Array a, OptionalAxis axis, std::optional<DType> dtype, Out out,
                         bool include_initial) {
-  dtype = accumulator_type(a, dtype, out);
-  return out.unsafe(function(std::move(a), axis, dtype, include_initial));
+  return out(function(std::move(a), axis, dtype, include_initial));
 }
 
 }  // namespace

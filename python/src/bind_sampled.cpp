@@ -1,4 +1,4 @@
-// Differences, integrals, interpolation, convolution, polynomials and windows.
+// Differences, integrals, interpolation, convolution and polynomials.
 #include <string_view>
 #include <utility>
 
@@ -13,22 +13,12 @@ ConvolveMode convolve_mode(std::string_view mode) {
   return parse_choice<ConvolveMode>("mode", mode, {"full", "same", "valid"});
 }
 
-std::int64_t window_length(Handle length) {
-  const std::int64_t whole = truncated(length);
-  if (!length.is_integer() && static_cast<double>(whole) != length.as<double>()) length.refuse();
-  return whole;
-}
-
-template <Array (*window)(std::int64_t)>
-Array bound_window(Handle length) {
-  return window(window_length(length));
-}
-
 }  // namespace
 
 LAZYFIRE_BINDINGS(sampled, m) {
   m.def("diff(a, n=1, axis=-1, prepend=..., append=...)", "The `n`th difference along an axis.",
-        [](Array a, std::int64_t n, std::int64_t axis, Omissible<Array> prepend, Omissible<Array> append) {
+        [](Array a, std::int64_t n, std::int64_t axis, Omissible<Array> prepend,
+           Omissible<Array> append) {
           return diff(std::move(a), n, axis, std::move(prepend), std::move(append));
         });
   m.def("ediff1d(ary, to_end=None, to_begin=None)", "The differences of the flattened array.",
@@ -62,12 +52,6 @@ LAZYFIRE_BINDINGS(sampled, m) {
 
   m.def("polyval(p, x)", "A polynomial, highest power first, at `x`.", polyval);
 
-  m.def("bartlett(M)", "The triangular window.", bound_window<bartlett>);
-  m.def("blackman(M)", "The Blackman window.", bound_window<blackman>);
-  m.def("hamming(M)", "The Hamming window.", bound_window<hamming>);
-  m.def("hanning(M)", "The Hann window.", bound_window<hanning>);
-  m.def("kaiser(M, beta)", "The Kaiser window.",
-        [](Handle length, double beta) { return kaiser(window_length(length), beta); });
   m.def("i0(x)", "The modified Bessel function of the first kind and order zero.", i0);
 }
 

@@ -49,7 +49,8 @@ std::vector<std::int64_t> partition_ranks(const Array& kth, std::string_view kin
 /// it has none.
 Array argsort_as_numpy(Array a, OptionalAxis axis) {
   constexpr std::int64_t worth_trying = 1 << 15;
-  if (a.size() < worth_trying || a.dtype() < float32 || is_complex(a.dtype())) leave_open_order_to_numpy(a);
+  if (a.size() < worth_trying || a.dtype() < float32 || is_complex(a.dtype()))
+    leave_open_order_to_numpy(a);
   if (!axis) a = ravel(std::move(a));
   Array positions = argsort(a, axis.value_or(0));
   if (!a.device().is_cpu()) return positions;
@@ -136,11 +137,8 @@ void bind_sets(Scope m) {
                               to_python(found.inverse_indices), to_python(found.counts)});
         });
   m.def("isin(element, test_elements, assume_unique=False, invert=False, *, kind=None)",
-        "Whether each element is among the test elements. `assume_unique` and `kind` are hints.",
-        [](Array element, Array tests, bool /*assume_unique*/, bool invert, OptionalText kind) {
-          if (kind && *kind != "sort" && *kind != "table") {
-            fail<ValueError>("isin: kind must be None, 'sort' or 'table', not '{}'", *kind);
-          }
+        "Whether each element is among the test elements. `assume_unique` is only a hint.",
+        [](Array element, Array tests, bool /*assume_unique*/, bool invert) {
           return isin(std::move(element), std::move(tests), {.invert = invert});
         });
   m.def("union1d(ar1, ar2)", "The sorted values that are in either array.", union1d);

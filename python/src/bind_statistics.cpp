@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "binding.h"
 #include "core/fail.h"
+#include "lazyfire/creation.h"
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
 
@@ -28,12 +29,19 @@ template <auto function>
 Result bound_quantile(Array a, Array q, const Axes& axis, Out out, bool /*overwrite_input*/,
                       std::string_view method, bool keepdims, OptionalArray weights) {
   const auto estimator = quantile_method(method);
-  return out(function(std::move(a), std::move(q), axis, {estimator, keepdims, std::move(weights)}));
+  // NumPy's result then has the type of the data for some methods, and not for others.
+  if (estimator != QuantileMethod::Linear && !is_inexact(q.dtype()) && !weights)
+    refuse("a whole q with this method");
+  const bool is_never_scalar = weights && (function == nanquantile || function == nanpercentile);
+  Array result =
+      function(std::move(a), std::move(q), axis, {estimator, keepdims, std::move(weights)});
+  return out(is_never_scalar ? asarray(std::move(result)) : std::move(result));
 }
 
 template <auto function>
 Result bound_median(Array a, const Axes& axis, Out out, bool /*overwrite_input*/, bool keepdims) {
-  return out.unsafe(function(std::move(a), axis, keepdims));
+  if (a.size() == 0 || is_complex(a.dtype())) refuse("a median of complex numbers, or of none");
+  return out(function(std::move(a), axis, keepdims));
 }
 
 Bins axis_bins(Handle bins, Handle range) {

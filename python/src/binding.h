@@ -21,8 +21,8 @@
 // is any expression over NumPy's names, and `-> type` overrides the result's type in the stubs. The
 // lambda captures nothing and takes the parameters in order. Parameters that it leaves off at the
 // end, and those of type Unsupported, are refused unless they have their default. A call that is
-// refused, or that raises over its arguments, goes to NumPy's function of the same name (fallback.h),
-// so a function must do all its checks before it changes anything.
+// refused, or that raises over its arguments, goes to NumPy's function of the same name
+// (fallback.h), so a function must do all its checks before it changes anything.
 //
 //   Parameter                 Accepts
 //   Array                     ours; a Python number (weak); NumPy's plain arrays; lists of these
@@ -88,13 +88,11 @@ class Out {
   /// Whether the caller gave an array.
   explicit operator bool() const { return target_ != nullptr; }
   DType dtype() const;
+  bool is_dense() const;
 
-  /// Returns `result` itself if there is no `out`. Otherwise checks that the shapes are equal and
-  /// that the cast is of the same kind, writes, and returns the caller's object.
+  /// Returns `result` itself if there is no `out`. Otherwise writes it, and returns the caller's
+  /// object. Refuses if the types differ.
   Result operator()(Array result) const;
-
-  /// The same with any cast allowed, as in NumPy's reductions.
-  Result unsafe(Array result) const;
 
  private:
   PyObject* target_ = nullptr;
@@ -352,9 +350,11 @@ struct Registration {
 };
 
 /// Bindings that are defined in `Scope::without_arithmetic`.
-#define LAZYFIRE_PLAIN_BINDINGS(group, scope)                                       \
-  static void define_##group(Scope);                                                \
-  LAZYFIRE_BINDINGS(group, whole) { define_##group(whole.without_arithmetic()); }   \
+#define LAZYFIRE_PLAIN_BINDINGS(group, scope)   \
+  static void define_##group(Scope);            \
+  LAZYFIRE_BINDINGS(group, whole) {             \
+    define_##group(whole.without_arithmetic()); \
+  }                                             \
   static void define_##group(Scope scope)
 
 #define LAZYFIRE_BINDINGS(group, scope)                          \

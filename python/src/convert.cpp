@@ -37,14 +37,17 @@ Dims shape_of_target(PyObject* target) {
   return Handle(target).attribute("shape").as<Dims>();
 }
 
-Result deliver(PyObject* target, DType dtype, Array result, Casting casting) {
+Result deliver(PyObject* target, DType dtype, Array result) {
   if (const Dims shape = shape_of_target(target); shape != result.shape()) {
     fail<ValueError>("out has shape {}, but the result has shape {}", shape, result.shape());
   }
+  // Each of NumPy's functions has its own idea of when to convert, and of what it allows.
+  if (dtype != result.dtype())
+    refuse(fmt::format("out of {} for a result of {}", dtype, result.dtype()));
   if (is_array(target)) {
-    copyto(unwrap(target), std::move(result), casting);
+    copyto(unwrap(target), std::move(result));
   } else {
-    const Object values = to_numpy(astype(std::move(result), dtype, false, casting));
+    const Object values = to_numpy(result);
     checked(PyArray_CopyInto(reinterpret_cast<PyArrayObject*>(target),
                              reinterpret_cast<PyArrayObject*>(values.get())));
   }
@@ -201,14 +204,14 @@ DType Out::dtype() const {
   return Handle(target_).attribute("dtype").as<DType>();
 }
 
-Result Out::operator()(Array result) const {
-  if (target_ == nullptr) return {wrap(std::move(result))};
-  return deliver(target_, dtype(), std::move(result), Casting::SameKind);
+bool Out::is_dense() const {
+  if (is_array(target_)) return has_order(unwrap(target_), Order::C);
+  return PyArray_IS_C_CONTIGUOUS(reinterpret_cast<PyArrayObject*>(target_));
 }
 
-Result Out::unsafe(Array result) const {
+Result Out::operator()(Array result) const {
   if (target_ == nullptr) return {wrap(std::move(result))};
-  return deliver(target_, dtype(), std::move(result), Casting::Unsafe);
+  return deliver(target_, dtype(), std::move(result));
 }
 
 }  // namespace lazyfire::python

@@ -54,7 +54,9 @@ Device device_from(IntegerPair place) {
 template <class Managed>
 struct Offer {
   explicit Offer(Array array)
-      : memory(std::move(array), jit::Export::Access::Write), shape(memory.array().shape()), strides(memory.array().strides()) {
+      : memory(std::move(array), jit::Export::Access::Write),
+        shape(memory.array().shape()),
+        strides(memory.array().strides()) {
     const auto [kind, index] = place_of(memory.array().device());
     managed.tensor = {memory.data(),
                       {kind, index},
@@ -189,8 +191,7 @@ Array from_dlpack(Handle producer, std::optional<Device> device, std::optional<b
   }
   if (producer.is_array()) {
     const Array& x = unwrap(producer.get());
-    return copy == true ? jit::copy(jit::transfer(x, target))
-                                         : jit::transfer(x, target);
+    return copy == true ? jit::copy(jit::transfer(x, target)) : jit::transfer(x, target);
   }
   std::optional<Array> x =
       import_tensor(producer, source, target, copy == false ? Py_False : Py_None);
@@ -210,10 +211,8 @@ void add_dlpack_methods(Scope type) {
 }
 
 LAZYFIRE_BINDINGS(dlpack, m) {
-  m.without_fallback().def(
-      "from_dlpack(x, /, *, device=None, copy=None)",
-      "An array over another library's memory.",
-      &from_dlpack);
+  m.without_fallback().def("from_dlpack(x, /, *, device=None, copy=None)",
+                           "An array over another library's memory.", &from_dlpack);
 }
 
 }  // namespace lazyfire::python

@@ -82,7 +82,8 @@ Object to_number(const Scalar& value) {
 
 Object to_numpy_scalar(const Scalar& value) {
   const DType dtype = value.dtype();
-  if (dtype == bool_) return Object(Handle(value.as<bool>() ? PyArrayScalar_True : PyArrayScalar_False));
+  if (dtype == bool_)
+    return Object(Handle(value.as<bool>() ? PyArrayScalar_True : PyArrayScalar_False));
   PyTypeObject* type = numpy_scalar_types[static_cast<int>(dtype)];
   Object scalar = Object::steal(type->tp_alloc(type, 0));
   detail::dispatch(dtype, [&](auto zero) {
@@ -96,8 +97,10 @@ std::optional<Scalar> numpy_scalar_value(PyObject* object) {
     const auto dtype = static_cast<DType>(i);
     if (is_numpy_scalar(object, dtype)) return Scalar::load(dtype, value_in_scalar(object));
   }
-  if (Py_IS_TYPE(object, &PyLongLongArrType_Type)) return Scalar::load(int64, value_in_scalar(object));
-  if (Py_IS_TYPE(object, &PyULongLongArrType_Type)) return Scalar::load(uint64, value_in_scalar(object));
+  if (Py_IS_TYPE(object, &PyLongLongArrType_Type))
+    return Scalar::load(int64, value_in_scalar(object));
+  if (Py_IS_TYPE(object, &PyULongLongArrType_Type))
+    return Scalar::load(uint64, value_in_scalar(object));
   return std::nullopt;
 }
 
@@ -110,12 +113,13 @@ LAZYFIRE_PLAIN_BINDINGS(dtypes, m) {
           return result_type(operands);
         });
   m.def("can_cast(from_, to, casting='safe')", "Whether the rule allows this conversion.",
-        [](Handle from, DType to, std::string_view casting) {
+        [](Handle from, Handle to, std::string_view casting) {
+          if (from.is_none() || to.is_none()) refuse("None");
           PyObject* object = from.get();
           if (PyLong_Check(object) || PyFloat_CheckExact(object) || PyComplex_CheckExact(object)) {
             from.reject("an array or a data type");
           }
-          return can_cast(promotion_operand(from).dtype(), to, parse_casting(casting));
+          return can_cast(promotion_operand(from).dtype(), to.as<DType>(), parse_casting(casting));
         });
   m.def("_default_dtypes()", "The default floating-point and integer types.",
         [] { return std::pair(detail::settings().default_fp, detail::settings().default_ip); });

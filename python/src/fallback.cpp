@@ -12,6 +12,8 @@
 #include "host.h"
 #include "host_mirror.h"
 #include "jit/memory.h"
+#include "lazyfire/elementwise.h"
+#include "lazyfire/reduction.h"
 #include "twin.h"
 
 namespace lazyfire::python {
@@ -55,6 +57,37 @@ bool is_plain_sequence(PyObject* object) {
          (PyTuple_Check(object) && PyObject_HasAttrString(object, "_make") != 0);
 }
 
+/// The exception in flight, which is then no longer raised.
+Object take_exception() {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* trace = nullptr;
+  PyErr_Fetch(&type, &value, &trace);
+  PyErr_NormalizeException(&type, &value, &trace);
+  if (trace != nullptr) PyException_SetTraceback(value, trace);
+  Py_XDECREF(type);
+  Py_XDECREF(trace);
+  return Object::steal(value);
+}
+
+[[noreturn]] void raise_again(Object exception) {
+  PyObject* type = Py_NewRef(as_object(Py_TYPE(exception.get())));
+  PyObject* trace = PyException_GetTraceback(exception.get());
+  PyErr_Restore(type, exception.release(), trace);
+  throw PythonError();
+}
+
+/// NumPy's default types as ours. Integers that would not fit stay as they are.
+Array in_default_type(Array x) {
+  const detail::Settings& settings = detail::settings();
+  DType dtype = x.dtype() == float64 ? settings.default_fp : x.dtype();
+  if (x.dtype() == int64 && settings.default_ip == int32 &&
+      all(astype(x, int32) == x).item<bool>()) {
+    dtype = int32;
+  }
+  return dtype == x.dtype() ? std::move(x) : astype(std::move(x), dtype);
+}
+
 /// One call's way to NumPy and back.
 class Crossing {
  public:
@@ -72,19 +105,18 @@ class Crossing {
       }
       names_dtype_ |= PyType_Check(argument.get()) || PyArray_DescrCheck(argument.get()) ||
                       argument.is_string();
-      values_.push_back(outward(argument, handling.kind == Kind::Pick ? deepest_list : 0));
+      values_.push_back(outward(argument, 0));
     }
     count_ = invocation.count;
     if (!names.empty()) names_ = tuple_of(names);
   }
 
   Object run(PyObject* theirs) {
-    std::vector<PyObject*> values;
-    values.reserve(values_.size());
-    for (const Object& value : values_) values.push_back(value.get());
     const bool is_draw = handling_.kind == Kind::Draw || handling_.kind == Kind::Pick;
-    const Running outer = std::exchange(running_in_numpy, {theirs, is_draw || is_drawing_in_numpy()});
-    PyObject* answer = PyObject_Vectorcall(theirs, values.data(), count_, names_.get());
+    const Running outer =
+        std::exchange(running_in_numpy, {theirs, is_draw || is_drawing_in_numpy()});
+    PyObject* answer = invoke(theirs);
+    if (answer == nullptr && unwrap_array_likes()) answer = invoke(theirs);
     running_in_numpy = outer;
     Object result = Object::steal(answer);
     for (const HostMirror& mirror : mirrors_) mirror.write_back();
@@ -107,12 +139,38 @@ class Crossing {
   }
 
  private:
+  PyObject* invoke(PyObject* theirs) const {
+    std::vector<PyObject*> values;
+    values.reserve(values_.size());
+    for (const Object& value : values_) values.push_back(value.get());
+    return PyObject_Vectorcall(theirs, values.data(), count_, names_.get());
+  }
+
+  // A program's `__array__` now returns one of our arrays, which NumPy refuses. If that is why it
+  // has raised, this replaces such objects by their arrays and returns true.
+  bool unwrap_array_likes() noexcept {
+    if (PyErr_ExceptionMatches(PyExc_ValueError) == 0) return false;
+    return guarded_status([&] {
+             Object error = take_exception();
+             const Object unwrapped = call(import_from("lazyfire._protocols", "unwrap_array_likes"),
+                                           {error, tuple_of(values_)});
+             if (unwrapped.is_none()) raise_again(std::move(error));
+             values_ = unwrapped.items();
+             return 1;
+           }) == 1;
+  }
+
   Object outward(Handle value, int depth) {
     PyObject* object = value.get();
     if (value.is_array()) return view_of(value);
     if (is_array_type(object)) return Object(Handle(as_object(&PyArray_Type)));
     if (PyObject* ufunc = numpy_ufunc_of(object)) return Object(Handle(ufunc));
-    if (is_plain_sequence(object) && depth < deepest_list) {
+    if (is_plain_sequence(object) && handling_.kind != Kind::Pick) {
+      // NumPy would walk a list that holds itself for ever.
+      if (depth == deepest_list) {
+        detail::fail<ValueError>(
+            "setting an array element with a sequence: lists nest more than {} deep", depth);
+      }
       return with_items(value, [&](const Object& item) { return outward(item, depth + 1); });
     }
     if (PyArray_CheckExact(object)) originals_.emplace(object, value);
@@ -149,10 +207,8 @@ class Crossing {
     }
     if (handling_.kind == Kind::Library) return host;
     Array x = take_over(std::move(host), result_device());
-    const DType real = detail::settings().default_fp;
-    const bool narrows = handling_.kind == Kind::Draw && !names_dtype_ && x.dtype() == float64;
-    return wrap(narrows && real != float64 ? copy_in_order(std::move(x), Order::Keep, real)
-                                           : std::move(x));
+    const bool creates = handling_.kind == Kind::Create || handling_.kind == Kind::Draw;
+    return wrap(creates && !names_dtype_ ? in_default_type(std::move(x)) : std::move(x));
   }
 
   Handling handling_;
@@ -170,26 +226,6 @@ class Crossing {
 /// "numpy.fft.rfft", for the profile.
 std::string label_of(PyObject* theirs) {
   return call(import_from("lazyfire._protocols", "label"), {theirs}).as<std::string>();
-}
-
-/// The exception in flight, which is then no longer raised.
-Object take_exception() {
-  PyObject* type = nullptr;
-  PyObject* value = nullptr;
-  PyObject* trace = nullptr;
-  PyErr_Fetch(&type, &value, &trace);
-  PyErr_NormalizeException(&type, &value, &trace);
-  if (trace != nullptr) PyException_SetTraceback(value, trace);
-  Py_XDECREF(type);
-  Py_XDECREF(trace);
-  return Object::steal(value);
-}
-
-[[noreturn]] void raise_again(Object exception) {
-  PyObject* type = Py_NewRef(as_object(Py_TYPE(exception.get())));
-  PyObject* trace = PyException_GetTraceback(exception.get());
-  PyErr_Restore(type, exception.release(), trace);
-  throw PythonError();
 }
 
 bool is_about_arguments() {
@@ -225,7 +261,10 @@ PyObject* call_numpy(PyObject* theirs, const Invocation& invocation, Handling ha
     {
       const detail::TimedActivity timer(
           {handling.kind == Kind::Fallback ? Activity::Kind::Fallback : Activity::Kind::Library,
-           label, cpu, detail::current_origin(), {}});
+           label,
+           cpu,
+           detail::current_origin(),
+           {}});
       result = crossing.run(theirs);
     }
     return crossing.inward(std::move(result));
@@ -242,6 +281,7 @@ PyObject* retry_in_numpy(PyObject* theirs, const Invocation& invocation) noexcep
   if (!is_refusal && has_keyword_of_ours(invocation)) return nullptr;
   return guarded([&] {
     Object ours = take_exception();
+    if (is_final(ours)) raise_again(std::move(ours));
     if (PyObject* result = leave_to_numpy(theirs, invocation)) return Object::steal(result);
     if (is_refusal) throw PythonError();
     if (PyErr_ExceptionMatches(PyExc_MemoryError) != 0) {

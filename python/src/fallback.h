@@ -13,7 +13,8 @@ struct Handling {
   enum class Kind : std::uint8_t {
     Fallback,  ///< is counted
     Library,   ///< for a caller that knows only NumPy, and so gets NumPy's arrays
-    Draw,      ///< makes random numbers, in the default float type unless it names another
+    Create,    ///< makes an array, of a default type unless it names another
+    Draw,      ///< the same, of random numbers
     Pick,      ///< picks or shuffles at random; a list stays the caller's own object
   };
 

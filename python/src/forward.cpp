@@ -34,7 +34,8 @@ PyObject* call_forwarder(PyObject* self, PyObject* const* given, std::size_t fla
                     invocation);
   }
   // NumPy's generators call their own methods, and pass the results to compiled code.
-  const bool is_for_library = forwarder.is_method && (current_caller() == Caller::Library || is_drawing_in_numpy());
+  const bool is_for_library =
+      forwarder.is_method && (current_caller() == Caller::Library || is_drawing_in_numpy());
   return call_numpy(theirs, invocation,
                     is_for_library ? Handling{Handling::Kind::Library} : forwarder.handling);
 }
@@ -55,7 +56,7 @@ void try_first(Handle function, Handle ours) {
 Object make_forwarder(Object theirs, Object attributes, std::string_view kind,
                       std::optional<Device> device, bool is_method) {
   const auto handling =
-      parse_choice<Handling::Kind>("kind", kind, {"fallback", "library", "draw", "pick"});
+      parse_choice<Handling::Kind>("kind", kind, {"fallback", "library", "create", "draw", "pick"});
   Object object = Object::steal(PyType_GenericAlloc(forwarder_type, 0));
   Forwarder& forwarder = as_forwarder(object);
   forwarder.twin.vectorcall = &call_forwarder;

@@ -120,7 +120,8 @@ Array convert_foreign(Handle object, std::optional<DType> dtype, std::optional<D
   const Device place = device.value_or(survey.device.value_or(default_device()));
   if (survey.has_our_arrays && survey.only_plain) return stack_items(object, dtype, place);
 
-  const Object plain = survey.device && survey.only_plain ? with_numpy_scalars(object) : Object(object);
+  const Object plain =
+      survey.device && survey.only_plain ? with_numpy_scalars(object) : Object(object);
   Object host = readable(numpy_from_any(plain, dtype, NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY));
   if (survey.only_python && !dtype) {
     const auto found = host.attribute("dtype").as<DType>();
@@ -172,7 +173,8 @@ struct Request {
 
 Array meet(Array x, const Request& request) {
   if (request.copy != true && request.is_met_by(x)) return x;
-  if (request.copy == false) throw ValueError("copy=False, but this dtype, device or order needs a copy");
+  if (request.copy == false)
+    throw ValueError("copy=False, but this dtype, device or order needs a copy");
   // As in NumPy, a conversion takes 'A' to mean 'K'.
   const bool keeps = request.order == Order::Any && request.dtype.value_or(x.dtype()) != x.dtype();
   if (request.device) x = to_device(std::move(x), *request.device);
@@ -284,7 +286,8 @@ LAZYFIRE_PLAIN_BINDINGS(from_host, m) {
       [](Handle object, std::optional<DType> dtype, std::optional<bool> copy, Handle order,
          bool subok, int ndmin, std::optional<Device> device) {
         if (ndmin > max_rank) refuse("so many axes");
-        return make_array(object, {dtype, device, copy, parse_order(order, Order::Keep), ndmin, subok});
+        return make_array(object,
+                          {dtype, device, copy, parse_order(order, Order::Keep), ndmin, subok});
       });
   m.def("ascontiguousarray(a, dtype=None, *, like=None)", "`a` in C order, with at least one axis.",
         [](Handle a, std::optional<DType> dtype) {
@@ -297,7 +300,8 @@ LAZYFIRE_PLAIN_BINDINGS(from_host, m) {
   m.def("copy(a, order='K', subok=False)", "A new array with the same values.",
         [](Handle a, Handle order, bool subok) {
           require_plain_container(a);
-          return make_array(a, {std::nullopt, std::nullopt, true, parse_order(order, Order::Keep), 0, subok});
+          return make_array(
+              a, {std::nullopt, std::nullopt, true, parse_order(order, Order::Keep), 0, subok});
         });
 }
 

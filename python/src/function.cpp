@@ -381,12 +381,12 @@ void define_function_type(Scope module) {
       {"__signature__", &get_inspect_signature, nullptr, nullptr, nullptr},
       {"_declaration", &get_declaration, nullptr, nullptr, nullptr},
       {}};
-  function_type = make_twin_type(
-      "lazyfire._core._Function", sizeof(FunctionObject), Py_TPFLAGS_BASETYPE,
-      {slot(Py_tp_repr, &function_repr), slot(Py_tp_getset, properties)});
-  binding_function_type = make_twin_type(
-      "lazyfire._core._BindingFunction", sizeof(FunctionObject), Py_TPFLAGS_METHOD_DESCRIPTOR,
-      {slot(Py_tp_descr_get, &bind_to_instance)}, function_type);
+  function_type =
+      make_twin_type("lazyfire._core._Function", sizeof(FunctionObject), Py_TPFLAGS_BASETYPE,
+                     {slot(Py_tp_repr, &function_repr), slot(Py_tp_getset, properties)});
+  binding_function_type = make_twin_type("lazyfire._core._BindingFunction", sizeof(FunctionObject),
+                                         Py_TPFLAGS_METHOD_DESCRIPTOR,
+                                         {slot(Py_tp_descr_get, &bind_to_instance)}, function_type);
   Scope(as_object(function_type))
       .def("__reduce__(self)", "Pickles the function by name.",
            [](Handle self) { return self.attribute("__qualname__"); });

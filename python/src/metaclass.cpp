@@ -30,7 +30,7 @@ PyObject* class_attribute(PyObject* type, PyObject* name) {
 
 PyObject* compare_classes(PyObject* type, PyObject* other, int operation) {
   const bool is_equal = other == type || is_array_type(other) ||
-                        (other == as_object(&PyArray_Type) && current_caller() == Caller::Program);
+                        (other == as_object(&PyArray_Type) && current_caller() != Caller::Wrapper);
   if (!is_equal || (operation != Py_EQ && operation != Py_NE)) return Py_NewRef(Py_NotImplemented);
   return PyBool_FromLong(operation == Py_EQ ? 1 : 0);
 }

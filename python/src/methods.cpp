@@ -165,11 +165,12 @@ void add_copying_methods(Scope type) {
   type.def("__deepcopy__(self, memo, /)", "A copy in the same memory order.",
            [](Self self, Handle /*memo*/) { return copy_method(self, Order::Keep); });
   type.without_fallback().def("to_device(self, device, /, *, stream=None)",
-           "The array itself if it is on that device, else a copy there.",
-           [](Self self, Device device) -> Result {
-             if (device == self.array.device()) return {Object(Handle(self.object))};
-             return {wrap(to_device(self.array, device))};
-           });
+                              "The array itself if it is on that device, else a copy there.",
+                              [](Self self, Device device) -> Result {
+                                if (device == self.array.device())
+                                  return {Object(Handle(self.object))};
+                                return {wrap(to_device(self.array, device))};
+                              });
   type.def("conjugate(self)", "The complex conjugate; a real array is its own.",
            [](Self self) -> Result {
              if (!is_complex(self.array.dtype())) return {Object(Handle(self.object))};
@@ -194,13 +195,13 @@ void add_writing_methods(Scope type) {
              overwrite(self, call(partition, {self.object, kth, to_python(axis), kind, order}));
            });
   type.without_fallback().def("resize(self, *new_shape, refcheck=True)",
-           "Changes the shape in place; new elements are zero.", &resize_method);
+                              "Changes the shape in place; new elements are zero.", &resize_method);
   type.def("put(self, indices, values, mode='raise')", "Writes at flat positions.",
            [](Self self, Handle indices, Handle values, Handle mode) {
              call(import_from("lazyfire._core", "put"), {self.object, indices, values, mode});
            });
   type.without_fallback().def("setflags(self, write=None, align=None, uic=None)",
-           "Makes the array read-only, or undoes that.", &setflags_method);
+                              "Makes the array read-only, or undoes that.", &setflags_method);
 }
 
 void add_reading_methods(Scope type) {
@@ -220,8 +221,12 @@ void add_reading_methods(Scope type) {
     }
     return to_number(self.array.item().cast(complex128));
   });
-  type.without_fallback().def("__sizeof__(self)", "The bytes that the object and its elements take once computed.",
-           [](Self self) { return std::int64_t{sizeof(ArrayObject)} + self.array.nbytes(); });
+  type.without_fallback().def(
+      "__sizeof__(self)", "The bytes that the object and its elements take once computed.",
+      [](Self self) {
+        const bool is_view = !base_of(self.object).is_none();
+        return std::int64_t{sizeof(ArrayObject)} + (is_view ? 0 : self.array.nbytes());
+      });
   type.def(
       "_has_order(self, order)", "Whether the elements are dense in this order.",
       [](Self self, Handle order) { return has_order(self.array, parse_order(order, Order::C)); });

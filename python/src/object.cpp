@@ -32,7 +32,22 @@ void raise_numpy_error(const char* module, const char* name, const char* message
   Py_XDECREF(imported);
 }
 
+constexpr const char* final_mark = "_is_final";
+
+void raise_marked(PyObject* type, const Error& error) noexcept {
+  if (dynamic_cast<const detail::Final*>(&error) == nullptr)
+    return PyErr_SetString(type, error.what());
+  PyObject* exception = PyObject_CallFunction(type, "s", error.what());
+  if (exception == nullptr) return;
+  if (PyObject_SetAttrString(exception, final_mark, Py_True) == 0) PyErr_SetObject(type, exception);
+  Py_DECREF(exception);
+}
+
 }  // namespace
+
+bool is_final(Handle exception) {
+  return PyObject_HasAttrString(exception.get(), final_mark) != 0;
+}
 
 bool Handle::is_none() const {
   return object_ == Py_None;
@@ -188,11 +203,11 @@ void raise_current_exception() noexcept {
   } catch (const LinAlgError& error) {
     raise_numpy_error("numpy.linalg", "LinAlgError", error.what());
   } catch (const ValueError& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
+    raise_marked(PyExc_ValueError, error);
   } catch (const TypeError& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
   } catch (const IndexError& error) {
-    PyErr_SetString(PyExc_IndexError, error.what());
+    raise_marked(PyExc_IndexError, error);
   } catch (const OverflowError& error) {
     PyErr_SetString(PyExc_OverflowError, error.what());
   } catch (const ZeroDivisionError& error) {

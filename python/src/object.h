@@ -92,6 +92,9 @@ Object none();
 /// `module.name`, importing the module if need be.
 Object import_from(const char* module, const char* name);
 
+/// Whether this exception was a `detail::Final` in C++.
+bool is_final(Handle exception);
+
 /// Inside a catch block: raises the Python form of the exception in flight.
 void raise_current_exception() noexcept;
 

@@ -157,7 +157,9 @@ Object apply_function(PyObject* a, PyObject* b, Function function) {
 
 PyObject* divmod_slot(PyObject* a, PyObject* b) {
   static PyObject* const theirs = python_operator("divmod", "builtins");
-  const auto both = [](Array&& x, Array&& y) { return to_python(divmod(std::move(x), std::move(y))); };
+  const auto both = [](Array&& x, Array&& y) {
+    return to_python(divmod(std::move(x), std::move(y)));
+  };
   return operate(theirs, a, b,
                  [&](auto&) { return guarded([&] { return apply_function(a, b, both); }); });
 }
@@ -176,7 +178,9 @@ PyObject* in_place_matmul_slot(PyObject* self, PyObject* other) {
   const auto update = [&](Array&& x, Array&& y) {
     return Out(self)(matmul(std::move(x), std::move(y))).object;
   };
-  const auto ours = [&](auto&) { return guarded([&] { return apply_function(self, other, update); }); };
+  const auto ours = [&](auto&) {
+    return guarded([&] { return apply_function(self, other, update); });
+  };
   return operate(theirs, self, other, ours, false);
 }
 
@@ -218,9 +222,10 @@ int bool_slot(PyObject* self) {
 PyObject* convert_to_real(PyObject* type, PyObject* self) {
   const Array& x = unwrap(self);
   if (x.size() > 1) {
-    return PyErr_Format(PyExc_TypeError,
-                        "only 0-dimensional arrays can be converted to Python scalars, not shape %s",
-                        to_string(x.shape()).c_str());
+    return PyErr_Format(
+        PyExc_TypeError,
+        "only 0-dimensional arrays can be converted to Python scalars, not shape %s",
+        to_string(x.shape()).c_str());
   }
   if (x.ndim() > 0 || is_complex(x.dtype())) return leave_to_numpy(type, {&self, 1});
   return guarded([&] { return call(type, {to_number(x.item())}); });
@@ -254,9 +259,12 @@ void add_operator_slots(std::vector<PyType_Slot>& slots) {
   add_arithmetic<Py_nb_add, Op::Add>(slots, Py_nb_inplace_add, "add", "add");
   add_arithmetic<Py_nb_subtract, Op::Subtract>(slots, Py_nb_inplace_subtract, "subtract", "sub");
   add_arithmetic<Py_nb_multiply, Op::Multiply>(slots, Py_nb_inplace_multiply, "multiply", "mul");
-  add_arithmetic<Py_nb_true_divide, Op::Divide>(slots, Py_nb_inplace_true_divide, "divide", "truediv");
-  add_arithmetic<Py_nb_floor_divide, Op::FloorDivide>(slots, Py_nb_inplace_floor_divide, "floor_divide", "floordiv");
-  add_arithmetic<Py_nb_remainder, Op::Remainder>(slots, Py_nb_inplace_remainder, "remainder", "mod");
+  add_arithmetic<Py_nb_true_divide, Op::Divide>(slots, Py_nb_inplace_true_divide, "divide",
+                                                "truediv");
+  add_arithmetic<Py_nb_floor_divide, Op::FloorDivide>(slots, Py_nb_inplace_floor_divide,
+                                                      "floor_divide", "floordiv");
+  add_arithmetic<Py_nb_remainder, Op::Remainder>(slots, Py_nb_inplace_remainder, "remainder",
+                                                 "mod");
   add_binary<Py_nb_lshift>(slots, Py_nb_inplace_lshift, "left_shift", "lshift");
   add_binary<Py_nb_rshift>(slots, Py_nb_inplace_rshift, "right_shift", "rshift");
   add_binary<Py_nb_and>(slots, Py_nb_inplace_and, "bitwise_and", "and_");
@@ -270,14 +278,13 @@ void add_operator_slots(std::vector<PyType_Slot>& slots) {
   Comparison<Py_GT>::define("greater", "gt");
   Comparison<Py_GE>::define("greater_equal", "ge");
 
-  slots.insert(
-      slots.end(),
-      {slot(Py_nb_power, &power_slot), slot(Py_nb_inplace_power, &in_place_power_slot),
-       slot(Py_nb_divmod, &divmod_slot), slot(Py_nb_matrix_multiply, &matmul_slot),
-       slot(Py_nb_inplace_matrix_multiply, &in_place_matmul_slot),
-       slot(Py_sq_concat, &concatenate_slot), slot(Py_tp_richcompare, &compare_slot),
-       slot(Py_nb_bool, &bool_slot), slot(Py_nb_float, &float_slot), slot(Py_nb_int, &int_slot),
-       slot(Py_nb_index, &index_slot)});
+  slots.insert(slots.end(),
+               {slot(Py_nb_power, &power_slot), slot(Py_nb_inplace_power, &in_place_power_slot),
+                slot(Py_nb_divmod, &divmod_slot), slot(Py_nb_matrix_multiply, &matmul_slot),
+                slot(Py_nb_inplace_matrix_multiply, &in_place_matmul_slot),
+                slot(Py_sq_concat, &concatenate_slot), slot(Py_tp_richcompare, &compare_slot),
+                slot(Py_nb_bool, &bool_slot), slot(Py_nb_float, &float_slot),
+                slot(Py_nb_int, &int_slot), slot(Py_nb_index, &index_slot)});
 }
 
 }  // namespace lazyfire::python

@@ -34,9 +34,8 @@ bool is_column_major(MaybeOrder order) {
 Dims axes_in_order(const Array& x, Order order) {
   const detail::Layout& layout = detail::Internals::layout(x);
   if (order == Order::Keep) return kept_order(layout);
-  const bool by_columns =
-      order == Order::Fortran || (order == Order::Any && !is_dense(layout) && is_fortran_dense(layout));
-  return by_columns ? detail::fortran_order(x.ndim()) : detail::c_order(x.ndim());
+  if (order == Order::Any) return plain_order(layout);
+  return order == Order::Fortran ? detail::fortran_order(x.ndim()) : detail::c_order(x.ndim());
 }
 
 bool has_order(const Array& x, Order order) {

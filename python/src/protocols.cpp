@@ -36,9 +36,9 @@ PyObject* array_ufunc_method(PyObject* /*self*/, PyObject* const* given, Py_ssiz
     if (Handle(given[1]).as<std::string_view>() != "__call__") {
       function = Object::steal(PyObject_GetAttr(function.get(), given[1]));
     }
-    return Object::steal(
-        ours != nullptr ? PyObject_Vectorcall(function.get(), given + 2, count - 2, names)
-                        : leave_to_numpy(function.get(), invocation));
+    return Object::steal(ours != nullptr
+                             ? PyObject_Vectorcall(function.get(), given + 2, count - 2, names)
+                             : leave_to_numpy(function.get(), invocation));
   });
 }
 
@@ -47,11 +47,10 @@ Object array_function_method(Self /*self*/, Handle function, Handle /*types*/, H
   if (!arguments.is_tuple()) arguments.reject("a tuple");
   if (!PyDict_Check(keywords.get())) keywords.reject("a dict");
   // NumPy has found one of our arrays where we did not look, and will convert it by itself.
-  const Object chosen =
-      is_running_in_numpy(function.get())
-          ? function.attribute("__wrapped__")
-          : call(import_from("lazyfire._protocols", "implementation"),
-                 {function, to_python(current_caller() == Caller::Library)});
+  const Object chosen = is_running_in_numpy(function.get())
+                            ? function.attribute("__wrapped__")
+                            : call(import_from("lazyfire._protocols", "implementation"),
+                                   {function, to_python(current_caller() == Caller::Library)});
   return Object::steal(PyObject_Call(chosen.get(), arguments.get(), keywords.get()));
 }
 
@@ -59,7 +58,8 @@ Object array_function_method(Self /*self*/, Handle function, Handle /*types*/, H
 
 void add_protocol_methods(Scope type) {
   static PyMethodDef array_ufunc = {
-      "__array_ufunc__", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&array_ufunc_method)),
+      "__array_ufunc__",
+      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(&array_ufunc_method)),
       METH_FASTCALL | METH_KEYWORDS, "Keeps NumPy's ufuncs lazy."};
   type.set("__array_ufunc__", Object::steal(PyDescr_NewMethod(
                                   reinterpret_cast<PyTypeObject*>(type.get()), &array_ufunc)));

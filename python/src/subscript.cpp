@@ -109,7 +109,8 @@ PyObject* get_item(PyObject* self, PyObject* key) {
 
 Array assigned_value(PyObject* value, const Array& target) {
   const DType dtype = target.dtype();
-  if (is_array(value) || (PyLong_CheckExact(value) && dtype != bool_)) return to_operand(value, &target);
+  if (is_array(value) || (PyLong_CheckExact(value) && dtype != bool_))
+    return to_operand(value, &target);
   if (const auto number = plain_value(value, dtype)) return *number;
   if (!PyArray_IsAnyScalar(value)) {
     require_plain_container(value);
@@ -133,8 +134,8 @@ void assign_item(PyObject* self, PyObject* key, PyObject* value) {
     warn_if_discarding_imaginary(unwrap(value).dtype(), x.dtype());
   }
   mark_if_written_at_once(self, value);
-  with_subscript(key, x,
-                 [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
+  with_subscript(
+      key, x, [&](std::span<const Index> items) { setitem(x, items, assigned_value(value, x)); });
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {

@@ -27,7 +27,9 @@ constexpr const char* buffer_formats[detail::dtype_count] = {"?", "b", "h", "i",
 /// What one consumer needs for as long as it holds the memory.
 struct HostView {
   HostView(Array array, Access access)
-      : memory(std::move(array), access), shape(memory.array().shape()), strides(memory.array().strides()) {
+      : memory(std::move(array), access),
+        shape(memory.array().shape()),
+        strides(memory.array().strides()) {
     for (std::int64_t& stride : strides) stride *= itemsize(memory.array().dtype());
   }
 
@@ -131,9 +133,9 @@ std::optional<Array> as_view_of_ours(Handle host) {
   if (exported == nullptr || PyArray_SIZE(as_numpy(host)) == 0) return std::nullopt;
   const Array& base = exported->memory.array();
   const auto dtype = host.attribute("dtype").as<DType>();
-  const std::int64_t offset = detail::Internals::layout(base).offset * itemsize(base.dtype()) +
-                              (PyArray_BYTES(as_numpy(host)) -
-                               static_cast<const char*>(exported->memory.data()));
+  const std::int64_t offset =
+      detail::Internals::layout(base).offset * itemsize(base.dtype()) +
+      (PyArray_BYTES(as_numpy(host)) - static_cast<const char*>(exported->memory.data()));
   if (offset % itemsize(dtype) != 0) return std::nullopt;
   detail::Layout layout = layout_of(host, dtype);
   layout.offset = offset / itemsize(dtype);

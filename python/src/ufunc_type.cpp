@@ -5,6 +5,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "arguments.h"
 #include "callers.h"
 #include "core/fail.h"
 #include "core/order.h"
@@ -37,7 +38,7 @@ std::unordered_map<PyObject*, PyObject*>& ufuncs_by_counterpart() {
 
 template <>
 struct Converter<Ufunc> {
-  static constexpr Annotation annotation{"ufunc", "ufunc"};
+  static constexpr Annotation annotation{"_Ufunc", "_Ufunc"};
   static const Ufunc& from(Handle object) {
     if (Py_TYPE(object.get()) != ufunc_type) object.reject("a ufunc");
     return *reinterpret_cast<UfuncObject*>(object.get())->ufunc;
@@ -141,11 +142,9 @@ Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handl
   const auto is_transposed = [](const Array& x) {
     return detail::is_transposed(detail::Internals::layout(x));
   };
-  if (wanted == Order::Fortran || (wanted != Order::Keep && std::ranges::any_of(inputs, is_transposed))) {
+  if (wanted == Order::Fortran ||
+      (wanted != Order::Keep && std::ranges::any_of(inputs, is_transposed))) {
     order.refuse();
-  }
-  if (options.where && (!options.out[0] || (ufunc.nout() > 1 && !options.out[1]))) {
-    refuse("where= without out=");
   }
   return outputs.finish(ufunc.call(std::move(inputs), std::move(options)));
 }
@@ -176,9 +175,11 @@ PyObject* apply_ufunc(UfuncObject& object, const Invocation& invocation) {
     });
   }
   const Ufunc& ufunc = *object.ufunc;
-  if (object.plain_count == 1) return guarded_array([&] { return ufunc(to_operand(given[0], nullptr)); });
+  if (object.plain_count == 1)
+    return guarded_array([&] { return ufunc(to_operand(given[0], nullptr)); });
   return guarded_array([&] {
-    return ufunc(ufunc_operand(ufunc, given[0], given[1]), ufunc_operand(ufunc, given[1], given[0]));
+    return ufunc(ufunc_operand(ufunc, given[0], given[1]),
+                 ufunc_operand(ufunc, given[1], given[0]));
   });
 }
 
@@ -193,9 +194,15 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged
   return or_numpy(apply_ufunc(object, invocation), object.twin.theirs, invocation);
 }
 
-/// Without a dtype, a fold works in the type of its `out`.
-std::optional<DType> fold_type(std::optional<DType> dtype, const Out& out) {
-  return dtype || !out ? dtype : out.dtype();
+/// Kernels fold by a few functions only. The others would take a launch for each step, so on the
+/// CPU NumPy's own loop is quicker, and its order gives its bits.
+void require_kernel_fold(const Ufunc& ufunc, const Array& x) {
+  constexpr std::string_view folded[] = {
+      "add",         "multiply",   "minimum",     "maximum",     "fmin",       "fmax",
+      "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"};
+  if (x.device().is_cpu() && std::ranges::find(folded, ufunc.name()) == std::end(folded)) {
+    refuse(fmt::format("folding by {}", ufunc.name()));
+  }
 }
 
 void add_ufunc_methods(Scope type) {
@@ -204,21 +211,23 @@ void add_ufunc_methods(Scope type) {
       "Folds the axes with this function.",
       [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
          bool keepdims, Omissible<Array> initial, Handle where) {
-        return out.unsafe(
+        require_kernel_fold(self, array);
+        return out(
             self.reduce(std::move(array), axis,
-                        {fold_type(dtype, out), keepdims, std::move(initial), where_mask(where)}));
+                        {dtype, keepdims, fold_start(std::move(initial)), where_mask(where)}));
       });
   type.def(
       "accumulate(self, array, axis=0, dtype=None, out=None)", "The running fold along an axis.",
       [](const Ufunc& self, Array array, std::int64_t axis, std::optional<DType> dtype, Out out) {
-        return out.unsafe(self.accumulate(std::move(array), axis, fold_type(dtype, out)));
+        require_kernel_fold(self, array);
+        return out(self.accumulate(std::move(array), axis, dtype));
       });
   type.def("reduceat(self, array, indices, axis=0, dtype=None, out=None)",
            "Folds the stretches of an axis that start at the indices.",
            [](const Ufunc& self, Array array, Array indices, std::int64_t axis,
               std::optional<DType> dtype, Out out) {
-             return out.unsafe(
-                 self.reduceat(std::move(array), std::move(indices), axis, fold_type(dtype, out)));
+             require_kernel_fold(self, array);
+             return out(self.reduceat(std::move(array), std::move(indices), axis, dtype));
            });
   type.def("outer(self, A, B, /, *, out=None, where=True, casting='same_kind', dtype=None)",
            "Applies the function to every pair of an element of `A` and one of `B`.",
@@ -233,15 +242,17 @@ void add_ufunc_methods(Scope type) {
   type.def("at(self, a, indices, b=None, /)",
            "Updates `a[indices]` in place, once for each time that an element is named.",
            [](const Ufunc& self, Target a, Handle indices, std::optional<Array> b) {
+             if (self.name() != "subtract") require_kernel_fold(self, a.array);
              if (b && is_inexact(b->dtype()) && result_type(a.array, *b) != a.array.dtype()) {
                refuse("at with an operand that is wider than its target");
              }
              self.at(a.array, to_subscript(indices, a.array), std::move(b));
            });
   type.without_fallback().def("__reduce__(self)", "Pickles the ufunc by name.",
-           [](const Ufunc& self) { return self.name(); });
-  type.without_fallback().def("__repr__(self)", "The ufunc's name.",
-           [](const Ufunc& self) { return fmt::format("<ufunc '{}'>", self.name()); });
+                              [](const Ufunc& self) { return self.name(); });
+  type.without_fallback().def("__repr__(self)", "The ufunc's name.", [](const Ufunc& self) {
+    return fmt::format("<ufunc '{}'>", self.name());
+  });
 }
 
 PyObject* get_ufunc_signature(PyObject* self, void* /*closure*/) {

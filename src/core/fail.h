@@ -10,6 +10,15 @@
 
 namespace lazyfire::detail {
 
+/// Marks an error that no other implementation could avoid, so that a binding need not ask one.
+struct Final {};
+struct TooLarge : ValueError, Final {
+  using ValueError::ValueError;
+};
+struct OutOfBounds : IndexError, Final {
+  using IndexError::IndexError;
+};
+
 /// `fail<ValueError>("stack: shapes {} and {} differ", a.shape(), b.shape())`
 template <class Exception, class... Args>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<const Args&...> format,

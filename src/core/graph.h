@@ -127,10 +127,10 @@ struct Node {
   Device device;
   std::uint8_t arity = 0;
   std::uint8_t axis = 0;
-  bool running = false;    ///< unlocked work is computing or overwriting it
-  bool was_fused = false;  ///< a kernel has computed it without storing it
-  bool is_temporary = false;  ///< its one handle is about to go, so it need not be stored
-  bool is_lent = false;       ///< its lender is one of the `sharers`
+  bool running = false;        ///< unlocked work is computing or overwriting it
+  bool was_fused = false;      ///< a kernel has computed it without storing it
+  bool is_temporary = false;   ///< its one handle is about to go, so it need not be stored
+  bool is_lent = false;        ///< its lender is one of the `sharers`
   bool meets_sharers = false;  ///< some operand had them when it was added
 
   int references = 1;

@@ -73,7 +73,7 @@ void check_shape(const Dims& shape, DType dtype) {
   for (const std::int64_t extent : shape) {
     if (extent < 0) fail<ValueError>("negative dimensions are not allowed, got shape {}", shape);
     if (extent > 0 && __builtin_mul_overflow(bytes, extent, &bytes)) {
-      fail<ValueError>("array is too big: shape {} of {} exceeds the maximum size", shape, dtype);
+      fail<TooLarge>("array is too big: shape {} of {} exceeds the maximum size", shape, dtype);
     }
   }
 }

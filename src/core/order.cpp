@@ -1,6 +1,7 @@
 #include "core/order.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 namespace lazyfire::detail {
@@ -67,6 +68,20 @@ bool is_fortran_dense(const Layout& layout) {
 Dims kept_order(const Layout& layout) {
   if (is_dense(layout)) return c_order(layout.rank());
   return is_fortran_dense(layout) ? fortran_order(layout.rank()) : memory_order(layout);
+}
+
+Dims plain_order(const Layout& layout) {
+  const bool by_columns = !is_dense(layout) && is_fortran_dense(layout);
+  return by_columns ? fortran_order(layout.rank()) : c_order(layout.rank());
+}
+
+Dims order_without(const Dims& order, std::uint64_t axes) {
+  Dims kept;
+  for (const std::int64_t axis : order) {
+    const std::uint64_t bit = std::uint64_t{1} << axis;
+    if ((axes & bit) == 0) kept.push_back(std::popcount(~axes & (bit - 1)));
+  }
+  return kept;
 }
 
 Dims agreed_order(std::span<const Layout* const> operands, int rank) {

@@ -2,6 +2,7 @@
 // slowest to the fastest.
 #pragma once
 
+#include <array>
 #include <cstdlib>
 #include <span>
 
@@ -32,9 +33,18 @@ bool is_fortran_dense(const Layout& layout);
 /// For a copy, which NumPy calls order 'K'.
 Dims kept_order(const Layout& layout);
 
+/// Fortran's order for an array that has it, and else C's. NumPy calls this 'A'.
+Dims plain_order(const Layout& layout);
+
+/// For what is left of an array when the axes whose bits are set have been folded away.
+Dims order_without(const Dims& order, std::uint64_t axes);
+
 /// For the result of an operation on these operands, whose last axes line up: an axis moves inwards
 /// past another if every operand that varies along both has it on the inside.
 Dims agreed_order(std::span<const Layout* const> operands, int rank);
+inline Dims agreed_order(const Layout& operand) {
+  return agreed_order(std::array{&operand}, operand.rank());
+}
 
 /// For the result of joining these pieces. Unlike in an operation, a broadcast axis has a say.
 Dims joined_order(std::span<const Layout* const> pieces);

@@ -2,7 +2,6 @@
 #include "jit/build.h"
 
 #include <array>
-#include <bit>
 #include <type_traits>
 
 #include "core/fail.h"
@@ -148,10 +147,6 @@ Array map(Op op, DType dtype, Operands&... operands) {
   return map_mixed(op, dtype, std::array{&operands...});
 }
 
-Dims iteration_order(const Array& x) {
-  return agreed_order(std::array{&Internals::layout(x)}, x.ndim());
-}
-
 // A node whose only operand has storage and keeps its own shape.
 NodeRef node_reading(Op op, DType dtype, const Dims& shape, Array& x) {
   settle(*Internals::storage(x));
@@ -239,16 +234,11 @@ Array view(Array x, Layout layout, DType dtype) {
 Array reduce(Op combine, Array&& x, std::uint64_t axes) {
   const bool wants_position = combine == Op::ArgMin || combine == Op::ArgMax;
   if (!wants_position && any_transposed(x)) {
-    const Dims order = iteration_order(x);
+    const Dims order = agreed_order(Internals::layout(x));
     std::uint64_t turned_axes = 0;
-    Dims kept;  // the result's axes, in the order that they get
-    for (int i = 0; i < order.size(); ++i) {
-      const std::uint64_t bit = std::uint64_t{1} << order[i];
-      if ((axes & bit) != 0) turned_axes |= std::uint64_t{1} << i;
-      if ((axes & bit) == 0) kept.push_back(std::popcount(~axes & (bit - 1)));
-    }
+    for (int i = 0; i < order.size(); ++i) turned_axes |= (axes >> order[i] & 1U) << i;
     return turned(reduce(combine, turned(std::move(x), order), turned_axes),
-                  inverse_permutation(kept));
+                  inverse_permutation(order_without(order, axes)));
   }
   const Device device = x.device();
   x = with_storage(std::move(x), device);
@@ -283,7 +273,7 @@ Array reduce(Op combine, Array&& x, std::uint64_t axes) {
 
 Array scan(Op combine, Array&& x, int axis) {
   if (any_transposed(x)) {
-    const Dims order = iteration_order(x);
+    const Dims order = agreed_order(Internals::layout(x));
     const Dims back = inverse_permutation(order);
     return turned(scan(combine, turned(std::move(x), order), static_cast<int>(back[axis])), back);
   }

@@ -1,13 +1,15 @@
 // The primitives from which every array function is composed.
 //
-// Callers have already promoted types and checked axes and indices. Results are lazy, and a 0-d one is
-// a scalar unless noted. Those of `elementwise`, `reduce`, `scan` and `concatenate` lie in memory as
-// their operands do, by NumPy's rules; the others are in C order. Constants and CPU scalars combine with arrays on any
-// device; other mixtures throw ValueError. Pass operands with std::move where they are not needed
-// again: a value that still has a handle when it is computed gets stored.
+// Callers have already promoted types and checked axes and indices. Results are lazy, and a 0-d one
+// is a scalar unless noted. Those of `elementwise`, `reduce`, `scan` and `concatenate` lie in
+// memory as their operands do, by NumPy's rules; the others are in C order. Constants and CPU
+// scalars combine with arrays on any device; other mixtures throw ValueError. Pass operands with
+// std::move where they are not needed again: a value that still has a handle when it is computed
+// gets stored.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "core/internals.h"
@@ -76,7 +78,7 @@ Array true_positions(Array mask, std::int64_t count);
 Array product(Array&& a, Array&& b, const Dims& shape);
 
 /// The pieces have one dtype and rank (at least 1), and agree on every other axis.
-Array concatenate(std::vector<Array> pieces, int axis);
+Array concatenate(std::vector<Array> pieces, int axis, std::optional<Dims> order = {});
 
 /// Throws unless `x` can be assigned to.
 void require_writeable(const Array& x);

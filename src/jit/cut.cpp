@@ -105,7 +105,8 @@ void measure_and_cut(Node& node) {
 }
 
 bool may_exhaust_memory(Node& source, const Node& target) {
-  if (!source.is_pending() || std::max(source.bytes_below, source.bytes()) < most_bytes_kept_alive) {
+  if (!source.is_pending() ||
+      std::max(source.bytes_below, source.bytes()) < most_bytes_kept_alive) {
     return false;
   }
   const std::int64_t largest = std::max(source.bytes(), Census(source).largest_pending);

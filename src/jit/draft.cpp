@@ -8,7 +8,8 @@ int looped_axes(const Dims& shape, int first) {
   constexpr std::int64_t most_unrolled = 16;
   int end = shape.size();
   std::int64_t copies = 1;
-  while (end > first && shape[end - 1] <= short_extent && copies * shape[end - 1] <= most_unrolled) {
+  while (end > first && shape[end - 1] <= short_extent &&
+         copies * shape[end - 1] <= most_unrolled) {
     copies *= shape[--end];
   }
   return end;

@@ -1,7 +1,7 @@
 // Three things decide the bits of a sum, once its loops are those of its operand's axes: whether
-// vector lanes share it or each has a result of its own, into which parts it is split, and the number
-// of lanes, which a backend keeps fixed. A product has a lane to itself and is never split, which is
-// NumPy's order: any other could overflow before it meets a zero.
+// vector lanes share it or each has a result of its own, into which parts it is split, and the
+// number of lanes, which a backend keeps fixed. A product has a lane to itself and is never split,
+// which is NumPy's order: any other could overflow before it meets a zero.
 #include "jit/fold_order.h"
 
 #include <cstdlib>
@@ -59,8 +59,8 @@ std::optional<Demand> order_folds(const Region& region, Draft& draft, const Comp
     const bool is_split_with_kernel = instruction.loop == outer && is_single_pass(draft, outer);
     const bool has_its_lanes = order.lanes_outside ? outer > 0 || node.combine == Op::Multiply
                                                    : draft.is_leaf(instruction.inner);
-    const bool has_its_parts = is_split_with_kernel ? chunk.value_or(order.chunk) == order.chunk
-                                                    : order.chunk == 0;
+    const bool has_its_parts =
+        is_split_with_kernel ? chunk.value_or(order.chunk) == order.chunk : order.chunk == 0;
     if (!has_its_lanes || !has_its_parts ||
         outside.value_or(order.lanes_outside) != order.lanes_outside) {
       return separate(region, draft, fold.member);

@@ -69,8 +69,10 @@ void Launcher::choose_reuses(const Plan& plan) {
   for (const Plan::Reuse& reuse : plan.reuses) {
     Region::Member& input = region.members[reuse.input];
     Region::Member& output = region.members[reuse.output];
-    if (input.survives || output.home != output.node || input.node->sharers > 0 ||
-        input.node->bytes() != output.node->bytes() || input.anchor + reuse.offset != 0) {
+    // The outputs of a kernel that streams have to be aligned alike, which borrowed memory is not.
+    if (input.survives || input.node->buffer.loan() != nullptr || output.home != output.node ||
+        input.node->sharers > 0 || input.node->bytes() != output.node->bytes() ||
+        input.anchor + reuse.offset != 0) {
       continue;
     }
     output.home = input.node;

@@ -306,7 +306,8 @@ class Lowering {
     }
 
     const bool wants_position = node.combine == Op::ArgMin || node.combine == Op::ArgMax;
-    const bool unrolls = is_order_sensitive(node) ? node.combine == Op::Add : unroll_ && !wants_position;
+    const bool unrolls =
+        is_order_sensitive(node) ? node.combine == Op::Add : unroll_ && !wants_position;
     const int end = unrolls ? looped_axes(layout.shape, kept + 1) : layout.rank();
     const Layout positions = dense_layout(layout.shape);
     const int outer = index.innermost();
@@ -324,12 +325,13 @@ class Lowering {
     ++fold_depth_;
     const int value = fold_unrolled(node, element, end);
     --fold_depth_;
-    const int total = emit({.op = Op::Reduce,
-                 .dtype = node.dtype,
-                 .combine = node.combine,
-                 .operands = {value, wants_position ? iota(int64, position, &node) : none, none},
-                 .loop = outer,
-                 .inner = loop});
+    const int total =
+        emit({.op = Op::Reduce,
+              .dtype = node.dtype,
+              .combine = node.combine,
+              .operands = {value, wants_position ? iota(int64, position, &node) : none, none},
+              .loop = outer,
+              .inner = loop});
     draft_.folds.push_back({total, node.slot});
     return total;
   }

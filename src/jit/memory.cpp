@@ -103,7 +103,8 @@ Array transfer(Array x, Device device) {
     layout.offset = 0;
     result = view(std::move(result), std::move(layout));
   } else if (x.device().is_cpu()) {
-    const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)), Export::Access::Read);
+    const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)),
+                        Export::Access::Read);
     result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
   } else {
     result = uninitialized(x.shape(), x.dtype(), cpu);

@@ -24,8 +24,9 @@ Array transfer(Array x, Device device);
 /// with.
 Array whole_storage(const Array& x);
 
-/// Says that the only handle on `x` is about to go, although its holder cannot drop it yet. The next
-/// kernel that computes it then need not store it. If that was wrong, it is only computed twice.
+/// Says that the only handle on `x` is about to go, although its holder cannot drop it yet. The
+/// next kernel that computes it then need not store it. If that was wrong, it is only computed
+/// twice.
 void mark_temporary(const Array& x);
 
 /// Runs a library routine now. `inputs` are evaluated first; `outputs` are arrays that the caller

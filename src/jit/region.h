@@ -78,7 +78,7 @@ class Region {
     Node* home;  ///< whose buffer holds it during a launch
     bool is_leaf;
     bool is_root = false;
-    bool survives = false;  ///< something will still refer to it after the kernel
+    bool survives = false;   ///< something will still refer to it after the kernel
     bool is_wanted = false;  ///< and that is more than a temporary
     bool is_stored = false;
     int inner_readers = 0;

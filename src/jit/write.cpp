@@ -236,23 +236,23 @@ void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
   run_or_queue(storage, std::move(write));
 }
 
-Array concatenate(std::vector<Array> pieces, int axis) {
+Array concatenate(std::vector<Array> pieces, int axis, std::optional<Dims> order) {
   Dims shape = pieces[0].shape();
   shape[axis] = 0;
   std::vector<Array*> operands;
   std::vector<const Layout*> layouts;
   for (Array& piece : pieces) {
     if (__builtin_add_overflow(shape[axis], piece.shape()[axis], &shape[axis])) {
-      fail<ValueError>("concatenate: the total length along axis {} is too large", axis);
+      fail<TooLarge>("concatenate: the total length along axis {} is too large", axis);
     }
     operands.push_back(&piece);
     layouts.push_back(&Internals::layout(piece));
   }
   const GraphLock lock;
-  const Dims order = joined_order(layouts);
-  Array result = turned(uninitialized(permuted(dense_layout(shape), order).shape, pieces[0].dtype(),
-                                      prepare_operands("concatenate", operands)),
-                        inverse_permutation(order));
+  if (!order) order = joined_order(layouts);
+  Array result = turned(uninitialized(permuted(dense_layout(shape), *order).shape,
+                                      pieces[0].dtype(), prepare_operands("concatenate", operands)),
+                        inverse_permutation(*order));
   Layout window = Internals::layout(result);
   // The windows are disjoint, so the writes may happen in any order.
   for (Array* piece : operands) {

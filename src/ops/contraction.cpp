@@ -10,6 +10,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
 #include "ops/axis_set.h"
+#include "ops/shaping.h"
 
 namespace lazyfire::detail {
 namespace {
@@ -65,6 +66,7 @@ Array fused_product(Array&& a, Array&& b, const Dims& shape) {
   const std::uint64_t last = std::uint64_t{1} << rank;
   Array result =
       sum_of_products(std::move(rows), std::move(columns), shape.empty() ? 2 * last - 1 : last);
+  result = in_c_order(std::move(result));
   return result.shape() == shape ? std::move(result) : reshape(std::move(result), shape);
 }
 

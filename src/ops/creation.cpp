@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/order.h"
 #include "core/settings.h"
 #include "jit/memory.h"
 #include "lazyfire/elementwise.h"
@@ -29,10 +30,8 @@ Device or_default_device(std::optional<Device> device) {
 Array ordered_like(const Array& model, FunctionRef<Array(const Dims&)> make) {
   const Layout& layout = Internals::layout(model);
   if (is_dense(layout)) return make(layout.shape);
-  const Dims order = memory_order(layout);
-  Dims inverse = order;
-  for (int axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = axis;
-  return transpose(make(permuted(layout, order).shape), inverse);
+  const Dims order = kept_order(layout);
+  return transpose(make(permuted(layout, order).shape), detail::inverse_permutation(order));
 }
 
 }  // namespace

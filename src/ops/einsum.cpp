@@ -13,6 +13,7 @@
 #include "lazyfire/views.h"
 #include "ops/contraction.h"
 #include "ops/einsum_subscripts.h"
+#include "ops/shaping.h"
 
 namespace lazyfire {
 namespace {
@@ -82,6 +83,7 @@ class EinsteinSum {
     for (const char label : result_) shape.push_back(extent(label));
     detail::check_shape(shape, terms_[0].array.dtype());
 
+    const Dims layout = result_order();
     for (std::size_t i = 0; i < terms_.size(); ++i) sum_private_axes(i);
     while (terms_.size() > 1) {
       const auto [i, j] = cheapest_pair();
@@ -89,12 +91,40 @@ class EinsteinSum {
     }
     Array sums = std::move(terms_[0].array);
     const Dims order = terms_[0].axes_of(result_);
-    if (!std::ranges::is_sorted(order)) sums = detail::jit::copy(transpose(std::move(sums), order));
-    return sums.shape() == shape ? std::move(sums) : reshape(std::move(sums), shape);
+    if (!std::ranges::is_sorted(order)) sums = transpose(std::move(sums), order);
+    return detail::in_order(
+        sums.shape() == shape ? std::move(sums) : reshape(std::move(sums), shape), layout);
   }
 
  private:
   std::int64_t extent(char label) const { return extents_[static_cast<unsigned char>(label)]; }
+
+  /// As for one loop over the result's labels and then the summed ones, which NumPy runs.
+  Dims result_order() const {
+    std::string summed;
+    for (const LabelledArray& term : terms_) {
+      for (const char label : term.labels) {
+        if (!has_label(result_, label) && !has_label(summed, label)) summed += label;
+      }
+    }
+    std::ranges::sort(summed);
+    const std::string all = result_ + summed;
+    const auto rank = static_cast<int>(all.size());
+    if (result_.size() < 2 || rank > max_rank)
+      return detail::c_order(static_cast<int>(result_.size()));
+    std::vector<detail::Layout> layouts(terms_.size());
+    std::vector<const detail::Layout*> operands;
+    for (std::size_t i = 0; i < terms_.size(); ++i) {
+      for (const char label : all) {
+        const bool has = has_label(terms_[i].labels, label);
+        layouts[i].shape.push_back(has ? terms_[i].array.shape()[terms_[i].axis_of(label)] : 1);
+        layouts[i].strides.push_back(has ? terms_[i].array.strides()[terms_[i].axis_of(label)] : 0);
+      }
+      operands.push_back(&layouts[i]);
+    }
+    return detail::order_without(detail::agreed_order(operands, rank),
+                                 ~std::uint64_t{0} << result_.size());
+  }
 
   void note_extents(const std::string& labels, const Dims& shape) {
     for (int axis = 0; axis < shape.size(); ++axis) {

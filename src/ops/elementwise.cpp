@@ -7,9 +7,9 @@
 #include <numbers>
 
 #include "core/fail.h"
-#include "core/order.h"
 #include "lazyfire/views.h"
 #include "ops/masked_write.h"
+#include "ops/shaping.h"
 #include "ops/ufunc/row.h"
 
 namespace lazyfire {
@@ -85,13 +85,14 @@ Array round(Array x, int decimals) {
   if (decimals == 0) return rint(std::move(x));
   if (dtype == bool_) fail<TypeError>("round: bool cannot be rounded to {} decimals", decimals);
   if (is_integer(dtype)) convert(x, float64);
+  const Dims order = plain_order(Internals::layout(x));
   const double scale = power_of_ten(decimals);
   Array rounded = by_parts(std::move(x), [&](Array part) {
     if (decimals > 0) return rint(std::move(part) * scale) / scale;
     return rint(std::move(part) / scale) * scale;
   });
   convert(rounded, dtype);
-  return rounded;
+  return detail::in_order(std::move(rounded), order);
 }
 
 Array isposinf(Array x) {
@@ -123,7 +124,16 @@ Array isclose(Array a, Array b, Array rtol, Array atol, bool equal_nan) {
   if (!is_inexact(b.dtype())) {
     b = Internals::is_weak(b) ? Array(b.item<double>()) : astype(std::move(b), float64);
   }
-  Array tolerance = std::move(atol) + std::move(rtol) * absolute(b);
+  // Arithmetic on plain numbers alone gives a plain number, which then takes the type of `a`.
+  const auto is_plain = [](const Array& x) {
+    return Internals::is_weak(x) && !is_complex(x.dtype());
+  };
+  Array margin = is_plain(rtol) && is_plain(b)
+                     ? Array(rtol.item<double>() * std::abs(b.item<double>()))
+                     : std::move(rtol) * absolute(b);
+  Array tolerance = is_plain(atol) && is_plain(margin)
+                        ? Array(atol.item<double>() + margin.item<double>())
+                        : std::move(atol) + std::move(margin);
   Array close = (absolute(a - b) <= std::move(tolerance)) & isfinite(b);
   if (equal_nan) close = std::move(close) | (isnan(a) & isnan(b));
   return std::move(close) | (std::move(a) == std::move(b));
@@ -137,7 +147,8 @@ Array imag(Array x) {
   if (is_complex(x.dtype())) return complex_part(std::move(x), Op::Imag);
   const Scalar zero = Scalar().cast(result_type(x));
   if (x.is_scalar()) return detail::constant_beside(x, zero);
-  Array zeros = detail::jit::fill(x.shape(), zero, x.device());
+  Array zeros = detail::in_order(detail::jit::fill(x.shape(), zero, x.device()),
+                                 plain_order(Internals::layout(x)));
   Internals::mark_read_only(zeros);
   return zeros;
 }
@@ -147,7 +158,8 @@ Array isreal(Array x) {
 }
 
 Array iscomplex(Array x) {
-  return imag(std::move(x)) != 0;
+  if (is_complex(x.dtype())) return imag(std::move(x)) != 0;
+  return detail::in_c_order(imag(std::move(x)) != 0);
 }
 
 Array angle(Array x, bool in_degrees) {

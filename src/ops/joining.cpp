@@ -76,11 +76,12 @@ Array positions_of(std::string_view operation, const Index& index, std::int64_t 
 Array spliced(Array x, int axis, std::int64_t position, std::int64_t count,
               std::optional<Array> filling) {
   const std::int64_t rest = x.shape()[axis] - position - count;
+  const Dims order = plain_order(Internals::layout(x));
   std::vector<Array> pieces;
   pieces.push_back(narrowed(x, axis, {0, position}));
   if (filling) pieces.push_back(std::move(*filling));
   pieces.push_back(narrowed(std::move(x), axis, {position + count, rest}));
-  return jit::concatenate(std::move(pieces), axis);
+  return jit::concatenate(std::move(pieces), axis, order);
 }
 
 /// True everywhere but at `positions`.
@@ -205,12 +206,13 @@ Array insert(Array x, const Index& before, Array values, std::optional<std::int6
   setitem(earlier, {argsort(positions)}, jit::iota(positions.shape(), int64, x.device()));
   positions = std::move(positions) + earlier;
   shape[along] += positions.size();
+  const Dims order = plain_order(Internals::layout(x));
   // Spread the old entries out, which leaves a copy of a neighbour in each gap, then fill the gaps.
   Array sources = cumsum(all_except(positions, shape[along], x.device()), 0, int64) - 1;
   Array result = extent == 0 ? empty(shape, x.dtype(), x.device())
                              : take(std::move(x), std::move(sources), along, IndexMode::Clip);
   setitem(result, on_axis(along, std::move(positions)), std::move(values));
-  return result;
+  return in_order(std::move(result), order);
 }
 
 Array erase(Array x, const Index& which, std::optional<std::int64_t> axis) {

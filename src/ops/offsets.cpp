@@ -39,7 +39,7 @@ std::pair<Array, Array> divide_positions(Array positions, std::int64_t divisor,
 }  // namespace
 
 void fail_out_of_bounds(std::int64_t index, int axis, std::int64_t extent) {
-  fail<IndexError>("index {} is out of bounds for axis {} with size {}", index, axis, extent);
+  fail<OutOfBounds>("index {} is out of bounds for axis {} with size {}", index, axis, extent);
 }
 
 Bounds index_range(const Array& indices) {

@@ -37,6 +37,7 @@ Array packbits(Array x, std::optional<std::int64_t> axis, BitOrder order) {
   }
   x = atleast_1d(std::move(x));
   const int along = detail::axis_or_flatten("packbits", x, axis);
+  const Dims layout = plain_order(detail::Internals::layout(x));
   x = moveaxis(std::move(x), along, -1);
   if (itemsize(x.dtype()) > 1) x = astype(std::move(x), bool_);
   const std::int64_t length = detail::checked_sum(x.shape().back(), 7) / 8 * 8;
@@ -44,7 +45,7 @@ Array packbits(Array x, std::optional<std::int64_t> axis, BitOrder order) {
   if (detail::Internals::layout(x).offset % 8 != 0) x = detail::jit::copy(std::move(x));
   Array gathered = flag_bytes(view(std::move(x), uint64)) *
                    (order == BitOrder::Big ? rising_bits : falling_bits);
-  return astype(moveaxis(std::move(gathered), -1, along) >> 56, uint8);
+  return detail::in_order(astype(moveaxis(std::move(gathered), -1, along) >> 56, uint8), layout);
 }
 
 Array unpackbits(Array x, std::optional<std::int64_t> axis, std::optional<std::int64_t> count,
@@ -56,6 +57,7 @@ Array unpackbits(Array x, std::optional<std::int64_t> axis, std::optional<std::i
   if (count && *count < -total) {
     detail::fail<ValueError>("unpackbits: count {} drops more than all {} bits", *count, total);
   }
+  const Dims layout = plain_order(detail::Internals::layout(x));
   Array spread = astype(moveaxis(std::move(x), along, -1), uint64) * lowest_bits &
                  (order == BitOrder::Big ? falling_bits : rising_bits);
   Array bits = view(ascontiguousarray(flag_bytes(std::move(spread))), uint8);
@@ -63,7 +65,7 @@ Array unpackbits(Array x, std::optional<std::int64_t> axis, std::optional<std::i
     bits = zero_extended(std::move(bits), *count);
     bits = detail::between(bits, bits.ndim() - 1, 0, *count);
   }
-  return ascontiguousarray(moveaxis(std::move(bits), -1, along));
+  return detail::in_order(moveaxis(std::move(bits), -1, along), layout);
 }
 
 }  // namespace lazyfire

@@ -121,6 +121,10 @@ Array pad(Array x, const std::vector<Ends<std::int64_t>>& widths, PadMode mode,
     if (std::min({before, after, lengths.before, lengths.after}) < 0) {
       fail<ValueError>("pad: widths and lengths cannot be negative, as they are for axis {}", axis);
     }
+    if (std::min(lengths.before, lengths.after) == 0 &&
+        (mode == PadMode::Maximum || mode == PadMode::Minimum)) {
+      fail<ValueError>("pad: a stat_length of 0, as for axis {}, has no extreme", axis);
+    }
     shape[axis] = checked_sum(checked_sum(before, after), inner[axis]);
     if (inner[axis] == 0 && shape[axis] > 0 && mode != PadMode::Constant &&
         mode != PadMode::Empty) {
@@ -128,7 +132,9 @@ Array pad(Array x, const std::vector<Ends<std::int64_t>>& widths, PadMode mode,
     }
   }
 
-  Array result = empty(shape, x.dtype(), x.device());
+  const Dims order = plain_order(Internals::layout(x));
+  Array result =
+      jit::turned(empty(permuted(dense_layout(shape), order).shape, x.dtype(), x.device()), order);
   if (result.size() == 0) return result;
   // The part of the result in which only the first `padded` axes have their borders.
   const auto region = [&](int padded) {

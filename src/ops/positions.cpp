@@ -49,7 +49,7 @@ std::vector<Array> nonzero(Array x) {
 }
 
 Array argwhere(Array x) {
-  if (x.ndim() > 0) return stack(nonzero(std::move(x)), 1);
+  if (x.ndim() > 0) return transpose(stack(nonzero(std::move(x))));
   return jit::uninitialized({x.item<bool>() ? 1 : 0, 0}, int64, x.device());
 }
 

@@ -9,6 +9,7 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
 #include "ops/contraction.h"
+#include "ops/shaping.h"
 
 namespace lazyfire {
 namespace {
@@ -84,9 +85,20 @@ Array stacked_product(std::string_view operation, Array&& a, bool a_is_vector, A
     column.strides.push_back(1);
   }
   Dims shape = a.ndim() > 2 || b.ndim() > 2 ? broadcast_batches(operation, a, b) : Dims();
+  const int batch_rank = shape.size();
   if (!a_is_vector) shape.push_back(a.shape().end()[-2]);
   if (!b_is_vector) shape.push_back(b.shape().back());
-  return detail::matrix_product(std::move(a), std::move(b), shape);
+  if (batch_rank < 2) return detail::matrix_product(std::move(a), std::move(b), shape);
+
+  // The batch axes keep the operands' order, outside those of the matrices.
+  const auto batch_of = [](const Array& x) {
+    return Layout{
+        {x.shape().begin(), x.shape().end() - 2}, {x.strides().begin(), x.strides().end() - 2}, 0};
+  };
+  const std::array<const Layout, 2> batches{batch_of(a), batch_of(b)};
+  Dims order = agreed_order(std::array{batches.data(), &batches[1]}, batch_rank);
+  while (order.size() < shape.size()) order.push_back(order.size());
+  return detail::in_order(detail::matrix_product(std::move(a), std::move(b), shape), order);
 }
 
 Array matmul_as(std::string_view operation, Array&& a, Array&& b) {
@@ -245,8 +257,10 @@ Array cross(Array a, Array b, std::int64_t a_axis, std::int64_t b_axis, std::int
     return a.ndim() + b.ndim() == 2 ? copy(minor(0, 1)) : minor(0, 1);
   std::vector<Array> components;
   components.reserve(3);
-  for (int i = 1; i <= 3; ++i) components.push_back(minor(i % 3, (i + 1) % 3));
-  return stack(std::move(components), result_axis);
+  for (int i = 1; i <= 3; ++i) components.push_back(expand_dims(minor(i % 3, (i + 1) % 3), -1));
+  const int rank = components[0].ndim() - 1;
+  return moveaxis(detail::jit::concatenate(std::move(components), rank, detail::c_order(rank + 1)),
+                  -1, result_axis);
 }
 
 }  // namespace lazyfire

@@ -13,6 +13,7 @@
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"
+#include "ops/shaping.h"
 #include "ops/ufunc/fold.h"
 
 namespace lazyfire {
@@ -146,7 +147,7 @@ Array position_of_extreme(Op op, Array x, std::optional<std::int64_t> axis, bool
   }
   if (x.dtype() == float16) convert(x, float32);
   Array positions = find_extreme(op, std::move(x), axes);
-  return keepdims ? reshape(std::move(positions), shape) : std::move(positions);
+  return detail::in_c_order(keepdims ? reshape(std::move(positions), shape) : std::move(positions));
 }
 
 Array cumulate(std::string_view operation, const UfuncRow& row, Array x,
@@ -155,13 +156,14 @@ Array cumulate(std::string_view operation, const UfuncRow& row, Array x,
   const int along = detail::normalize_axis(operation, axis.value_or(0), x.ndim());
   Array result = running_fold(row, std::move(x), along, dtype);
   if (!include_initial) return result;
+  const Dims order = kept_order(detail::Internals::layout(result));
   Dims shape = result.shape();
   shape[along] = 1;
   const Scalar identity = Ufunc(row).identity().value_or(0).cast(result.dtype());
   std::vector<Array> pieces;
   pieces.push_back(detail::jit::fill(shape, identity, result.device()));
   pieces.push_back(std::move(result));
-  return concatenate(std::move(pieces), along);
+  return detail::in_order(concatenate(std::move(pieces), along), order);
 }
 
 void require_axis(std::string_view operation, const Array& x, std::optional<std::int64_t> axis) {

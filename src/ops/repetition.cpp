@@ -52,6 +52,8 @@ Array run_sources(Array ends, std::int64_t total) {
 Array tile(Array x, Dims repetitions) {
   x = with_rank(typed(std::move(x)), repetitions.size());
   while (repetitions.size() < x.ndim()) repetitions.insert(0, 1);
+  if (std::ranges::all_of(repetitions, [](auto count) { return count == 1; }))
+    return copy(std::move(x));
   return replicated(std::move(x), repetitions, false);
 }
 
@@ -101,7 +103,11 @@ Array roll(Array x, const Dims& shifts, const Axes& axes) {
   }
 
   if (x.size() <= 1) return jit::copy(typed(std::move(x)));
-  return jit::rotate(std::move(x), std::move(totals));
+  const Dims order = kept_order(Internals::layout(x));
+  Dims turned_totals;
+  for (const std::int64_t axis : order) turned_totals.push_back(totals[axis]);
+  return jit::turned(jit::rotate(jit::turned(std::move(x), order), std::move(turned_totals)),
+                     inverse_permutation(order));
 }
 
 Array roll(Array x, std::int64_t shift, const Axes& axes) {

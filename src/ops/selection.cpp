@@ -124,10 +124,11 @@ Array take(Array x, Array indices, std::optional<std::int64_t> axis, IndexMode m
 Array take_along_axis(Array x, Array indices, std::optional<std::int64_t> axis) {
   const DType type = x.dtype();
   const Device device = x.device();
+  const Dims order = agreed_order(Internals::layout(indices));
   auto [shape, window, offsets] =
       along_axis("take_along_axis", std::move(x), std::move(indices), axis);
   if (shape.product() == 0) return jit::uninitialized(shape, type, device);
-  return jit::gather(std::move(window), std::move(offsets));
+  return in_order(jit::gather(std::move(window), std::move(offsets)), order);
 }
 
 void put_along_axis(const Array& x, Array indices, Array values, std::optional<std::int64_t> axis) {
@@ -186,7 +187,7 @@ Array compress(Array condition, Array x, std::optional<std::int64_t> axis) {
     return take(std::move(x), flatnonzero(std::move(condition)), along);
   std::vector<Index> subscript(static_cast<std::size_t>(along));
   subscript.emplace_back(astype(std::move(condition), bool_, false));
-  return getitem(narrowed(std::move(x), along, {0, length}), subscript);
+  return in_c_order(getitem(narrowed(std::move(x), along, {0, length}), subscript));
 }
 
 Array extract(Array condition, Array x) {
@@ -225,7 +226,7 @@ Array choose(Array which, std::vector<Array> choices, IndexMode mode) {
     Array& choice = choices[static_cast<std::size_t>(i)];
     result = where(which == i, std::move(choice), std::move(result));
   }
-  return result;
+  return in_c_order(std::move(result));
 }
 
 Array select(std::vector<Array> conditions, std::vector<Array> choices, Array otherwise) {
@@ -243,7 +244,7 @@ Array select(std::vector<Array> conditions, std::vector<Array> choices, Array ot
     result = where(std::move(conditions[i]), astype(std::move(choices[i]), type, false),
                    std::move(result));
   }
-  return result;
+  return asarray(in_c_order(std::move(result)));
 }
 
 }  // namespace lazyfire

@@ -73,6 +73,16 @@ Array typed(Array x) {
   return Internals::constant(astype(std::move(x), dtype, false));
 }
 
+Array in_order(Array x, const Dims& order) {
+  if (x.ndim() < 2 || is_dense(permuted(Internals::layout(x), order))) return x;
+  return jit::copy(std::move(x), order);
+}
+
+Array in_c_order(Array x) {
+  const Dims order = c_order(x.ndim());
+  return in_order(std::move(x), order);
+}
+
 Array assignable(Array values, DType dtype) {
   if (Internals::is_weak(values) && dtype != bool_) {
     if (is_complex(values.dtype()) && !is_complex(dtype)) {
@@ -105,13 +115,13 @@ Array diagonal_distance(std::int64_t rows, std::int64_t columns, std::int64_t k,
 
 std::int64_t checked_product(std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) fail<ValueError>("array is too big: {} x {}", a, b);
+  if (__builtin_mul_overflow(a, b, &result)) fail<TooLarge>("array is too big: {} x {}", a, b);
   return result;
 }
 
 std::int64_t checked_sum(std::int64_t a, std::int64_t b) {
   std::int64_t result = 0;
-  if (__builtin_add_overflow(a, b, &result)) fail<ValueError>("array is too big: {} + {}", a, b);
+  if (__builtin_add_overflow(a, b, &result)) fail<TooLarge>("array is too big: {} + {}", a, b);
   return result;
 }
 

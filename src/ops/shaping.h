@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "core/order.h"
 #include "jit/build.h"
 #include "lazyfire/indexing.h"
 
@@ -51,6 +52,10 @@ Array stretched_to(std::string_view operation, Array x, const Dims& shape);
 
 /// The elements in C order along one axis; unlike `ravel`, a view whenever strides allow.
 Array flattened(Array x);
+
+/// A new result with its axes in this order in memory (core/order.h): itself if they are already.
+Array in_order(Array x, const Dims& order);
+Array in_c_order(Array x);
 
 /// NumPy's optional `axis`: wraps and checks it, or flattens `x` if there is none.
 int axis_or_flatten(std::string_view operation, Array& x, std::optional<std::int64_t> axis);

@@ -60,7 +60,9 @@ TEST(Threads, ReadAPendingGraphInEveryWayWhileItsSourceIsOverwritten) {
         case 4: EXPECT_EQ(total_of(flip(scaled)), total); return;
         case 5: EXPECT_EQ(total_of(scaled(scaled > 0)), total); return;
         case 6:
-          EXPECT_EQ(static_cast<std::int64_t*>(detail::jit::Export(scaled, detail::jit::Export::Access::Read).data())[6], 6 * round);
+          EXPECT_EQ(static_cast<std::int64_t*>(
+                        detail::jit::Export(scaled, detail::jit::Export::Access::Read).data())[6],
+                    6 * round);
           return;
         default: EXPECT_FALSE(explain(running + 1).steps.empty());
       }
@@ -111,9 +113,9 @@ TEST(Threads, GiveBorrowedMemoryBackOnceAndAfterItsLastReader) {
     std::atomic<int> releases = 0;
     std::vector<Array> handles(
         crowd, detail::jit::borrow(memory->data(), {long_length}, {1}, int64, cpu, {[&] {
-          ++releases;
-          delete memory;
-        }}));
+                                     ++releases;
+                                     delete memory;
+                                   }}));
     on_threads(crowd, [&](int thread) {
       Array scaled = std::move(handles[thread]) * thread;
       if (thread % 2 == 0) {

@@ -62,9 +62,9 @@ class Guarded {
 
     first_ = memory_ + (edge == Edge::End ? bytes_ - extent : 0) +
              std::max<std::int64_t>(-down, 0) + std::max<std::int64_t>(-across, 0);
-    array_ = detail::jit::borrow(first_, {grid.rows, grid.columns},
-                                 {grid.row_stride, grid.column_stride}, dtype, cpu,
-                                 {[mapped, bytes = bytes_ + 2 * page_] { munmap(mapped, bytes); }, [] { return true; }});
+    array_ = detail::jit::borrow(
+        first_, {grid.rows, grid.columns}, {grid.row_stride, grid.column_stride}, dtype, cpu,
+        {[mapped, bytes = bytes_ + 2 * page_] { munmap(mapped, bytes); }, [] { return true; }});
     std::vector<char> dense(array_.nbytes());
     asarray(grid.tabulate(cell), dtype).copy_to(dense.data(), dtype);
     for (std::int64_t i = 0; i < array_.size(); ++i) std::memcpy(place(i), &dense[i * item], item);

@@ -28,16 +28,20 @@ def _is_ours(want):
     return type(want) is np.ndarray and want.dtype in DTYPES
 
 
-def assert_same(got, want, *, rtol=0.0, atol=0.0):
-    """`got` is lazyfire's form of NumPy's `want`, which may be nested in tuples and lists."""
+def assert_same(got, want, *, rtol=0.0, atol=0.0, ours=True):
+    """`got` is lazyfire's form of NumPy's `want`, which may be nested in tuples and lists.
+
+    Unless `ours` is true, an array may also be one of NumPy's.
+    """
     __tracebackhide__ = True
     if isinstance(want, (tuple, list)):
         assert isinstance(got, tuple if isinstance(want, tuple) else list), type(got)
         assert len(got) == len(want)
-        for ours, theirs in zip(got, want, strict=True):
-            assert_same(ours, theirs, rtol=rtol, atol=atol)
+        for part, theirs in zip(got, want, strict=True):
+            assert_same(part, theirs, rtol=rtol, atol=atol, ours=ours)
     elif isinstance(want, (np.ndarray, np.generic)):
-        assert isinstance(got, lf.Array if _is_ours(want) else type(want)), type(got)
+        kinds = [lf.Array] * _is_ours(want) + [type(want)] * (not ours or not _is_ours(want))
+        assert issubclass(type(got), tuple(kinds)), type(got)
         assert (got.shape, got.dtype) == (want.shape, want.dtype), (
             f"got {got.dtype}{got.shape}, NumPy gives {want.dtype}{want.shape}"
         )
@@ -61,11 +65,11 @@ def _run_lazyfire(program, inputs):
     return program(lf, *(lf.array(x) if isinstance(x, np.ndarray) else x for x in inputs))
 
 
-def check(program, *inputs, rtol=0.0, atol=0.0):
+def check(program, *inputs, rtol=0.0, atol=0.0, ours=True):
     """`program(xp, *inputs)` gives NumPy's result. Each side gets its own copy of array inputs."""
     __tracebackhide__ = True
     want = _run_numpy(program, inputs)
-    assert_same(_run_lazyfire(program, inputs), want, rtol=rtol, atol=atol)
+    assert_same(_run_lazyfire(program, inputs), want, rtol=rtol, atol=atol, ours=ours)
 
 
 def _public_type(error):

@@ -19,8 +19,8 @@ import lazyfire as lf
 def bystanders():
     """Arrays in every state are as they should be afterwards, and the library still works."""
     host = np.arange(60.0).reshape(6, 10)
-    stored, queued = lf.asarray(host), lf.asarray(host)
-    view, pending, exported = stored[::2, 3], stored * 2, np.asarray(lf.asarray(host))
+    stored, queued = lf.array(host), lf.array(host)
+    view, pending, exported = stored[::2, 3], stored * 2, np.asarray(lf.array(host))
     queued[1] = stored[0] * 2
     yield
     assert stored.tolist() == exported.tolist() == host.tolist()

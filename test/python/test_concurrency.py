@@ -34,7 +34,7 @@ def test_eight_threads_share_pending_arrays(size):
     with bystanders():
         for turn in range(12):
             host = sample((8, size // 8), seed=turn)
-            x = lf.asarray(host)
+            x = lf.array(host)
             shared = build(lf, x)
 
             def read(index):
@@ -61,8 +61,8 @@ WRITERS = {
 @pytest.mark.parametrize("size", [SIZES[0], pytest.param(1 << 16, marks=pytest.mark.large)])
 @pytest.mark.parametrize("writer", WRITERS)
 def test_threads_write_through_disjoint_masks(writer, size):
-    x, steps = lf.asarray(np.zeros(size)), 60
-    masks = [lf.asarray(np.arange(size) % 4 == index) for index in range(4)]
+    x, steps = lf.array(np.zeros(size)), 60
+    masks = [lf.array(np.arange(size) % 4 == index) for index in range(4)]
 
     def write(index):
         for step in range(1, steps + 1):
@@ -80,7 +80,7 @@ def test_processes_write_through_disjoint_masks_to_one_file(tmp_path):
     source = f"""
     x = lf.load({str(tmp_path / "x.npy")!r}, "r+")
     child = os.fork()
-    mine = lf.asarray(np.arange(x.size) % 2 == (child == 0))
+    mine = lf.array(np.arange(x.size) % 2 == (child == 0))
     for step in range(1, 300, 2):
         x[mine] = step
         lf.add(x, 1, out=x, where=mine)
@@ -115,7 +115,7 @@ def test_a_write_meets_a_running_kernel_that_reads_its_target():
     import threading
     n = 1 << 19
     for _ in range(20):
-        t, w = lf.asarray(np.zeros(n)), lf.asarray(np.zeros(n))
+        t, w = lf.array(np.zeros(n)), lf.array(np.zeros(n))
         y = lf.cos(lf.exp(t + w) - 1) ** 1.7
         del t
         reader = threading.Thread(target=lf.eval, args=(y,))
@@ -131,9 +131,9 @@ def test_a_masked_write_keeps_another_threads_write():
     run_fresh("""
     import threading
     n = 1 << 19
-    mask = lf.asarray(np.arange(n) > 0)
+    mask = lf.array(np.arange(n) > 0)
     for _ in range(20):
-        x = lf.asarray(np.zeros(n))
+        x = lf.array(np.zeros(n))
         pending = lf.cos(x) ** 1.7
         writer = threading.Thread(target=x.__setitem__, args=(0, 7))
         writer.start()
@@ -163,10 +163,10 @@ def test_forks_while_other_threads_compute():
     import itertools, threading
     from survival import bystanders, in_a_child
 
-    matrix = lf.asarray(2 * np.eye(200))
+    matrix = lf.array(2 * np.eye(200))
     latest = lf.zeros(1 << 18)
-    updated = lf.asarray(np.zeros(1 << 18))
-    rng = lf.random.default_rng(0)
+    updated = lf.array(np.zeros(1 << 18))
+    rng = lf.random.default_rng(lf.random.Philox4x32(0))
     new_numbers = itertools.count(2)
 
     def run_a_kernel():

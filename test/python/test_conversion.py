@@ -42,8 +42,9 @@ SOURCES = [
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda source: type(source).__name__)
 def test_asarray(source):
-    check(lambda xp: (xp.asarray(source), xp.array(source, "complex64", ndmin=2)))
-    assert lf.asarray(source).flags.writeable
+    check(lambda xp: (xp.array(source), xp.array(source, "complex64", ndmin=2)))
+    check(lambda xp: xp.asarray(source), ours=np.asarray(source).flags.aligned)
+    assert lf.array(source).flags.writeable
 
 
 def test_memory_order_is_kept():
@@ -56,8 +57,10 @@ def test_memory_order_is_kept():
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype_both_ways_in_either_byte_order(dtype):
     host = sample((2, 3), dtype)
-    for source in (host, host.astype(host.dtype.newbyteorder())):
-        x = lf.asarray(source)
+    swapped = host.astype(host.dtype.newbyteorder())
+    assert_same(lf.asarray(swapped), swapped)
+    for source in (host, swapped):
+        x = lf.asarray(source, dtype)
         assert_same(x, host)
         assert np.asarray(x).dtype is host.dtype
         assert x.tolist() == host.tolist()
@@ -112,9 +115,8 @@ def test_bad_input(program):
 
 
 @pytest.mark.parametrize("source", ["a", None, [None], {1}, np.zeros(1, "M8[s]"), np.zeros(1, "g")])
-def test_values_that_are_not_numbers_are_refused(source):
-    with pytest.raises(TypeError, match="not supported"):
-        lf.asarray(source)
+def test_values_that_are_not_numbers_give_numpys_arrays(source):
+    check(lambda xp: xp.asarray(source))
 
 
 def test_a_list_that_holds_itself_is_refused():
@@ -151,12 +153,11 @@ class TestSharedMemory:
         with pytest.raises(ValueError, match="read-only"):
             x[0] = 1
 
-    def test_memory_that_kernels_cannot_address_is_refused(self):
+    def test_memory_that_kernels_cannot_address_stays_numpys(self):
         for host in (misaligned(), np.ones(2, ">f8")):
-            with pytest.raises(ValueError, match="cannot share"):
-                lf.asarray(host, copy=False)
+            assert lf.asarray(host, copy=False) is lf.asarray(host) is host
 
-    def test_numpy_gets_a_live_read_only_view(self):
+    def test_numpy_gets_a_live_view(self):
         x = lf.arange(6.0).reshape(2, 3) + 1
         lf.eval(x)
         with Counted() as counts:
@@ -167,7 +168,7 @@ class TestSharedMemory:
         del x
         for view in views:
             assert view.tolist() == [[2, 8], [4, 10], [6, 12]]
-            assert not view.flags.writeable
+            assert view.flags.writeable
         assert private.flags.writeable
         assert private[0, 0] == 1
 
@@ -183,13 +184,11 @@ class TestSharedMemory:
         host = sample((2, 3), "int32")
         x = lf.asarray(host)
         view = memoryview(x[:, ::-2])
-        assert (view.readonly, view.format, view.strides) == (True, "i", (12, -8))
+        assert (view.readonly, view.format, view.strides) == (False, "i", (12, -8))
         assert view.tolist() == host[:, ::-2].tolist()
         assert hashlib.sha256(x).digest() == hashlib.sha256(host).digest()
-        with pytest.raises(BufferError, match="contiguous"):
-            hashlib.sha256(x.T)
-        with pytest.raises(TypeError, match="read-write"):
-            io.BytesIO(bytes(24)).readinto(x)
+        check_raises(lambda xp, x: hashlib.sha256(x.T), host, match="contiguous")
+        check(lambda xp, x: (io.BytesIO(bytes(24)).readinto(x), x), host)
 
 
 def test_dunder_array_honours_dtype_and_copy():
@@ -217,14 +216,3 @@ def test_questions_about_types():
 
     check(ask, sample(2, "float32"))
     assert lf.finfo(lf.ones(1, lf.float32)).bits == 32
-
-
-def test_error_modes():
-    with lf.errstate(divide="ignore", invalid="ignore"):
-        assert lf.isinf(lf.ones(1) / 0).all()
-        assert lf.float64(1) / 0 == lf.inf
-    assert lf.seterr(**lf.seterr(all="ignore")) == lf.geterr()
-    for mode in ("raise", "warn", "call"):
-        with pytest.raises(NotImplementedError, match=mode):
-            lf.errstate(over=mode)
-    check_raises(lambda xp: xp.seterr(all="nonsense"))

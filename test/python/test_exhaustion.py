@@ -209,7 +209,7 @@ ABSURD = {
     "convolve": lambda: lf.convolve(many_bytes(), lf.ones(4)),
     "rank": lambda: lf.zeros((1,) * 65),
     "rank by expanding": lambda: lf.expand_dims(lf.ones(1), tuple(range(70))),
-    "rank by outer": lambda: lf.multiply.outer(lf.ones((1,) * 20), lf.ones((1,) * 20)),
+    "rank by outer": lambda: lf.multiply.outer(lf.ones((1,) * 33), lf.ones((1,) * 33)),
     "rank by nesting": lambda: lf.asarray(list_that_holds_itself()),
 }
 
@@ -242,3 +242,15 @@ def test_an_array_beyond_any_memory_fails_when_it_is_stored():
         with pytest.raises(MemoryError, match=str(2**57)):
             np.asarray(x)
         assert x[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "statement", ["x -= big", "x[1:] += big[1:]", "x[...] = big", "x[x > 1] = big[2:]"]
+)
+def test_an_update_that_does_not_fit_leaves_the_old_values(statement):
+    x = lf.array(np.arange(3e5))
+    big = (x[:, None] - x) @ lf.ones(x.size)
+    with pytest.raises(MemoryError):
+        exec(statement)
+    del big
+    assert x[:3].tolist() == [0, 1, 2]

@@ -48,7 +48,7 @@ def test_npy_files_are_numpys(tmp_path):
     lf.save(tmp_path / "ours", lf.asarray(MATRIX).T * 2)
     np.testing.assert_array_equal(np.load(tmp_path / "ours.npy"), MATRIX.T * 2)
     np.save(tmp_path / "theirs", np.asfortranarray(MATRIX.astype(">f4")))
-    assert_same(lf.load(tmp_path / "theirs.npy"), MATRIX.astype("float32"))
+    assert_same(lf.load(tmp_path / "theirs.npy"), MATRIX.astype(">f4"))
 
 
 @pytest.mark.cpu_only
@@ -101,7 +101,7 @@ def test_labels_and_pickled_objects_come_back_as_numpys(tmp_path):
     lf.savez(tmp_path / "run.npz", x=lf.ones(2), label="first")
     lf.save(tmp_path / "options.npy", {"steps": 3})
     with lf.load(tmp_path / "run.npz") as archive:
-        assert (type(archive["x"]), str(archive["label"])) == (lf.Array, "first")
+        assert (type(archive["x"]), str(archive["label"])) == (lf.ndarray, "first")
     assert lf.load(tmp_path / "options.npy", allow_pickle=True).item() == {"steps": 3}
     with pytest.raises(ValueError, match="allow_pickle"):
         lf.load(tmp_path / "options.npy")

@@ -8,7 +8,7 @@ from compare import Counted, assert_same, check, sample
 
 
 def arrays(*shapes, dtype="float64"):
-    return [lf.asarray(sample(shape, dtype, seed)) for seed, shape in enumerate(shapes)]
+    return [lf.array(sample(shape, dtype, seed)) for seed, shape in enumerate(shapes)]
 
 
 def test_slicing_allocates_nothing():
@@ -41,7 +41,7 @@ def test_changing_scalars_and_lengths_stop_compiling():
         sources = set()
         with Counted() as counts:
             for n in lengths:
-                total = (x[:n] * (n / 8) + x[1 : n + 1]).sum()
+                total = (x[:n] * (n / 8) + x[1 : n + 1]).sum(keepdims=True)
                 sources.add(lf.explain(total).kernels[0].source)
                 host = np.asarray(x)
                 assert total == (host[:n] * (n / 8) + host[1 : n + 1]).sum()
@@ -73,7 +73,8 @@ def pull(xp, x):
 
 
 def spread(xp, x):
-    return x.max() - x.min() + x.sum()
+    x = x.ravel()
+    return x.max(keepdims=True) - x.min(keepdims=True) + x.sum(keepdims=True)
 
 
 @pytest.mark.parametrize("program", [softmax, layer_norm, pairwise, pull, spread])
@@ -112,7 +113,7 @@ def test_costly_work_is_not_repeated_through_a_broadcast():
 
 
 def test_a_sum_has_one_value_however_it_is_fused():
-    x = lf.asarray(np.random.default_rng(0).normal(size=(41, 133)).astype("float32"))
+    x = lf.array(np.random.default_rng(0).normal(size=(41, 133)).astype("float32"))
     for axis in (0, 1):
         s = x.sum(axis=axis)
         assert (s == s.max()).sum() == 1
@@ -178,7 +179,7 @@ def test_a_masked_update_is_a_select():
         return z
 
     inputs = sample((20, 30)), sample((20, 30), seed=1), sample((20, 30), "bool")
-    (step,) = lf.explain(program(lf, *map(lf.asarray, inputs))).kernels
+    (step,) = lf.explain(program(lf, *map(lf.array, inputs))).kernels
     assert "where" in step.name
     check(program, *inputs)
     check(program, *inputs[:2], np.arange(600).reshape(20, 30) == 77)
@@ -358,7 +359,7 @@ def test_transposed_views_of_one_array_with_two_item_sizes():
 def test_borrowed_masks_and_indices_are_fixed_when_they_are_checked():
     x = lf.arange(5000) * 2
     mask, picks = np.arange(5000) < 2, np.arange(100)
-    shared_mask, shared_picks = lf.asarray(mask, copy=False), lf.asarray(picks, copy=False)
+    shared_mask, shared_picks = lf.array(mask, copy=False), lf.array(picks, copy=False)
     few, picked = x[shared_mask], x[shared_picks]
     mask[:], picks[:] = True, 10**12
     assert_same((x[shared_mask], few, picked), tuple(np.arange(n) * 2 for n in (5000, 2, 100)))

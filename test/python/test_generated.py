@@ -31,7 +31,7 @@ def test_stubs_are_current(generator):
 
 def test_stubs_have_every_property(generator):
     properties = generator.members(lf.Array, types.GetSetDescriptorType)
-    assert {name for name, _ in properties} == set(generator.PROPERTIES)
+    assert {name for name, _ in properties} == {*generator.PROPERTIES, "__class__"}
 
 
 def test_the_table_of_functions_is_current(generator):

@@ -46,7 +46,7 @@ def test_host_and_kernel_agree_on_powers(dtype, exponent):
     values = np.append(special_values(dtype), np.linspace(-9, 70, 300).astype(dtype))
     x = lf.asarray(values)
     want = np.asarray(x**exponent)
-    got = np.array([(element**exponent).item() for element in x], dtype)
+    got = np.array([lf.power(element, exponent).item() for element in x], dtype)
     assert not describe("power", mismatches(got, want), [values], got, want)
 
 

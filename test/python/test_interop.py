@@ -66,8 +66,9 @@ def test_scipy_stats():
 
     def run(xp, x):
         tests = stats.ttest_ind(x[:30], x[30:]), stats.pearsonr(x[:, 0], x[:, 1])
+        tests += stats.ttest_ind(x[:, 0], x[:, 1]), stats.ttest_1samp(x[:, 0], 0)
         moments = stats.skew(x), stats.kurtosis(x), stats.sem(x), stats.gmean(abs(x))
-        return moments, stats.zscore(x), [(test.statistic, test.pvalue) for test in tests]
+        return moments, stats.zscore(x), [xp.asarray([*test]) for test in tests]
 
     check(run, FEATURES, **CLOSE)
 

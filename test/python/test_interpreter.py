@@ -65,13 +65,13 @@ with bystanders():
 def test_ctrl_c_ends_a_wait_for_another_threads_kernel():
     source = """
 import time
-total = waves.sum()
+total = waves.sum(keepdims=True)
 with bystanders():
     compiled = lf.stats()["kernels_compiled"]
-    threading.Thread(target=float, args=(total,), daemon=True).start()
+    threading.Thread(target=total.item, daemon=True).start()
     while lf.stats()["kernels_compiled"] == compiled:
         time.sleep(0.01)
-    interrupt(lambda: float(total))
+    interrupt(total.item)
 sys.stdout.flush()
 os._exit(0)
 """
@@ -82,7 +82,7 @@ os._exit(0)
 def test_interrupted_work_gives_the_right_values_afterwards():
     source = """
 n = 1 << 20
-x, counts = lf.asarray(np.arange(float(n))), lf.asarray(np.zeros(n))
+x, counts = lf.array(np.arange(float(n))), lf.array(np.zeros(n))
 
 def go_on(step):
     try:
@@ -97,7 +97,7 @@ def update():
     lf.eval(counts)
 
 def add_up():
-    total = lf.asarray(np.zeros(3))
+    total = lf.array(np.zeros(3))
     total[1:] = lf.cos(lf.arange(3e8) * 0).reshape(2, -1).sum(axis=1)
     totals.append(total)
     lf.eval(total)
@@ -116,7 +116,7 @@ with bystanders():
 def test_exit_with_work_pending_and_running():
     source = """
         import numpy, threading
-        shared = lf.asarray(numpy.ones(9), copy=False) + 1
+        shared = lf.array(numpy.ones(9), copy=False) + 1
         view, capsule = numpy.asarray(lf.ones(3)), lf.ones(3).__dlpack__()
         queued = lf.zeros(9)
         queued[2:] = shared[2:]
@@ -139,7 +139,7 @@ def test_exit_with_work_pending_and_running():
 def test_exit_abandons_a_kernel_and_waits_for_a_library(work):
     source = f"""
         import threading, time
-        matrix = lf.asarray(np.random.default_rng(0).random((1200, 1200)))
+        matrix = lf.array(np.random.default_rng(0).random((1200, 1200)))
         threading.Thread(target=lambda: lf.eval({work}), daemon=True).start()
         time.sleep(0.2)
         print("done")
@@ -156,7 +156,7 @@ def test_exit_while_a_daemon_thread_frees_shared_memory_under_a_limit():
 
         def work():
             while True:
-                product = (lf.asarray(np.ones((300, 300)), copy=False) + 1) @ matrix
+                product = (lf.array(np.ones((300, 300)), copy=False) + 1) @ matrix
                 started.set()
                 lf.eval(product)
 

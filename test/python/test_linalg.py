@@ -349,6 +349,5 @@ def test_errors(program):
     check_raises(lambda xp, a: program(xp.linalg, a), positive_definite((3, 3)))
 
 
-def test_raw_qr_is_refused():
-    with pytest.raises(NotImplementedError, match="raw"):
-        lf.linalg.qr(np.eye(2), "raw")
+def test_raw_qr():
+    check(lambda xp, x: xp.linalg.qr(x, "raw"), np.eye(2) + 1)

@@ -37,11 +37,11 @@ print(peak_megabytes() - early, lf.stats()["kernels_compiled"] - compiled, int(x
 def test_pending_sums_do_not_keep_every_input_alive():
     loop = """
 block = np.ones(2 << 20)
-total = lf.asarray(block) + 0
+total = lf.array(block) + 0
 lf.eval(total)
 early = peak_megabytes()
 for _ in range(60):
-    total = total + lf.asarray(block)
+    total = total + lf.array(block)
 print(int(total[0]), peak_megabytes() - early)
 """
     value, growth = map(int, run_fresh(PEAK + loop))
@@ -52,7 +52,7 @@ print(int(total[0]), peak_megabytes() - early)
 def test_bits_depend_on_neither_threads_nor_compile_level(tmp_path):
     source = """
     import hashlib
-    x = lf.asarray(np.random.default_rng(0).normal(size=(301, 403)))
+    x = lf.array(np.random.default_rng(0).normal(size=(301, 403)))
     def results(y):
         sums = (lf.sin(y * 1e6) * lf.exp(y)).sum(), y.sum(axis=0), lf.roll(y, 5, 1).sum(axis=1)
         signed_zeros = (y * 0).max(axis=1)
@@ -84,19 +84,19 @@ def test_sums_are_at_least_as_accurate_as_numpys(dtype):
     def error(sums):
         return np.abs(np.asarray(sums) - exact).sum()
 
-    x = lf.asarray(host)
+    x = lf.array(host)
     numpys = error(host.sum(axis=1))
     assert error(x.sum(axis=1)) <= numpys
     assert error([np.asarray(row.sum()) for row in x]) <= numpys
-    assert error(lf.asarray(host.T.copy()).sum(axis=0)) <= numpys
+    assert error(lf.array(host.T.copy()).sum(axis=0)) <= numpys
 
 
-@pytest.mark.parametrize("update", ["x = x * 0.5 + 1", "x = lf.asarray(block)"])
+@pytest.mark.parametrize("update", ["x = x * 0.5 + 1", "x = lf.array(block)"])
 def test_a_history_of_sums_does_not_keep_every_array(update):
     loop = f"""
 block = np.full(1 << 18, 2.0)
 x, history = lf.full(1 << 18, 2.0), []
-float(lf.asarray(block).sum())
+float(lf.array(block).sum())
 early = peak_megabytes()
 for _ in range(300):
     {update}

@@ -40,7 +40,7 @@ def test_poly1d_arithmetic(source):
         result = eval(source, {"xp": xp, "p": xp.poly1d([0, 1, -3, 2]), "q": xp.poly1d([2.0, 1])})
         return type(result) is xp.poly1d, result.coeffs
 
-    check(run, **CLOSE)
+    check(run, **CLOSE, ours=False)
 
 
 def test_poly1d_as_an_object():
@@ -60,7 +60,7 @@ def test_poly1d_as_an_object():
         p[4] = 5
         return seen, p.c
 
-    check(run, np.linspace(0, 1, 5), **CLOSE)
+    check(run, np.linspace(0, 1, 5), **CLOSE, ours=False)
 
 
 def test_numpy_takes_our_poly1d_and_we_take_its():

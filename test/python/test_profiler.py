@@ -24,7 +24,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.fixture
 def x():
     """A thousand numbers in memory, and an empty profile."""
-    values = lf.asarray(np.linspace(1, 2, 1000))
+    values = lf.array(np.linspace(1, 2, 1000))
     lf.init(kernel_profiler=True)
     profiler.clear()
     yield values
@@ -87,7 +87,7 @@ def test_bytes_and_shapes(x, events):
 
 
 def test_library_calls_and_copies_are_recorded(x, events):
-    a = lf.asarray(np.eye(40) * 2)
+    a = lf.array(np.eye(40) * 2)
     assert [copy["args"]["bytes_written"] for copy in events("copy")] == [a.nbytes]
     lf.eval(a @ (a + 1))
     lf.eval(a @ a[0])
@@ -117,7 +117,10 @@ def test_a_scope_keeps_work_that_fuses_into_a_consumer_outside(x):
 
 
 def test_the_line_is_the_users_even_through_numpy_and_our_own_python(x, events):
-    drawn, line = np.sum(lf.random.default_rng(0).random((8, 9)), axis=0), line_here()
+    drawn, line = (
+        np.sum(lf.random.default_rng(lf.random.Philox4x32(0)).random((8, 9)), axis=0),
+        line_here(),
+    )
     lf.eval(drawn)
     assert [(e["args"]["file"], e["args"]["line"]) for e in events()] == [(__file__, line)]
 

@@ -11,6 +11,7 @@ import lazyfire as lf
 
 OUR_OWN = {
     "": {"Array", "eval", "explain", "init", "profiler", "stats", "sync"},
+    ".random": {"Philox4x32"},
     ".profiler": {
         *("Metric", "clear", "collect_metrics", "export_trace", "predefined_metrics"),
         *("print_info", "query", "scope", "set_toolkit", "total_time"),
@@ -38,9 +39,8 @@ def public(scope):
 def test_modules_show_only_what_they_promise(path):
     ours = importlib.import_module(f"lazyfire{path}")
     theirs = set() if path == ".profiler" else public(eval(f"np{path}"))
-    assert len(set(ours.__all__)) == len(ours.__all__)
-    assert public(ours) - {"eval"} == set(ours.__all__)
     assert public(ours) - theirs == OUR_OWN.get(path, set())
+    assert theirs <= public(ours)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_objects_have_only_numpys_attributes(source):
 @pytest.mark.parametrize("path", ["", ".linalg", ".lib.stride_tricks", ".random.Generator"])
 def test_keywords_are_numpys(path):
     ours, theirs = eval(f"lf{path}"), eval(f"np{path}")
-    for name in public(ours) & public(theirs):
+    for name in public(ours) & public(theirs) - {"core"}:
         try:
             mine, known = (inspect.signature(getattr(s, name)).parameters for s in (ours, theirs))
         except (TypeError, ValueError):
@@ -67,8 +67,15 @@ def test_keywords_are_numpys(path):
             assert keywords <= {*known, *OUR_OWN_KEYWORDS}, name
 
 
-def test_a_missing_name_points_to_numpy():
-    with pytest.raises(AttributeError, match=r"use numpy\.fft"):
-        lf.fft
-    with pytest.raises(AttributeError, match=r"'nonsense'$"):
-        lf.nonsense
+def test_a_star_import_brings_numpys_names_and_no_others():
+    scopes = {"numpy": {}, "lazyfire": {}}
+    for name, scope in scopes.items():
+        exec(f"from {name} import *", scope)
+    assert scopes["lazyfire"].keys() == scopes["numpy"].keys()
+
+
+def test_a_missing_name_gives_numpys_error():
+    with pytest.raises(AttributeError, match="deprecated alias"):
+        lf.float
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("lazyfire.nonsense")

@@ -1,4 +1,4 @@
-"""Random numbers: the streams, the distributions and NumPy's interface."""
+"""Random numbers from `Philox4x32`: the streams, the distributions and NumPy's interface."""
 
 import copy
 import itertools
@@ -13,10 +13,18 @@ import pytest
 
 import lazyfire as lf
 from compare import Counted, check_raises
-from lazyfire.random import default_rng
+from lazyfire.random import Philox4x32
 
 ON_CPU = lf.ones(1).device == "cpu"
 DRAWS = 200_000 if ON_CPU else 4_000
+
+
+def default_rng(seed, device=None):
+    return lf.random.default_rng(Philox4x32(seed, device=device))
+
+
+def generator_of(xp):
+    return default_rng(0) if xp is lf else np.random.default_rng(0)
 
 
 def philox(counter, key):
@@ -31,7 +39,7 @@ def philox(counter, key):
 
 
 def next_blocks(rng, count):
-    _format, key, counter, *_ = rng.__getstate__()
+    _format, key, counter, *_ = rng.bit_generator.__getstate__()
     return [philox(counter << 64 | position, key) for position in range(count)]
 
 
@@ -364,7 +372,7 @@ SHAPED = {
 
 @pytest.mark.parametrize("case", SHAPED)
 def test_shapes_and_types_are_numpys(case):
-    got, want = (SHAPED[case](xp, xp.random.default_rng(0)) for xp in (lf, np))
+    got, want = (SHAPED[case](xp, generator_of(xp)) for xp in (lf, np))
     assert (got.shape, got.dtype) == (want.shape, want.dtype)
     assert np.asarray(got).shape == want.shape
 
@@ -425,7 +433,7 @@ REFUSED = [
 
 @pytest.mark.parametrize("call", REFUSED)
 def test_bad_calls_raise_numpys_error_and_leave_the_stream_alone(call):
-    generators = {xp: xp.random.default_rng(0) for xp in (lf, np)}
+    generators = {xp: generator_of(xp) for xp in (lf, np)}
     check_raises(lambda xp: eval(f"rng.{call}", {"rng": generators[xp], "xp": xp}))
     assert generators[lf].random() == default_rng(0).random()
 
@@ -441,9 +449,9 @@ def test_seeds():
     same = [7, [7], np.uint8(7), np.array([7]), lf.asarray(7)]
     assert len({default_rng(seed).random() for seed in same}) == 1
     for seed in (-1, 1.5):
-        check_raises(lambda xp: xp.random.default_rng(seed))
+        check_raises(lambda xp: (default_rng if xp is lf else np.random.default_rng)(seed))
     rng = default_rng(0)
-    assert default_rng(rng) is rng
+    assert lf.random.default_rng(rng) is rng
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda rng: pickle.loads(pickle.dumps(rng))])
@@ -466,20 +474,31 @@ def test_threads_that_share_a_generator_get_different_draws():
     assert len(set(drawn)) == 2000
 
 
-def test_the_older_functions_share_one_state():
-    lf.random.seed(27)
-    own = lf.random.RandomState(27)
+def test_the_older_functions_can_go_on_from_a_saved_state():
+    own = lf.random.RandomState(Philox4x32(27))
+    lf.random.set_state(own.get_state())
     assert lf.random.rand(3).tolist() == own.random_sample(3).tolist()
     state = lf.random.get_state()
     first = (lf.random.randn(), lf.random.randint(10**9), lf.random.choice(10**9))
     assert [type(value) for value in first] == [float, int, int]
-    lf.random.set_state(state)
-    assert (lf.random.randn(), lf.random.randint(10**9), lf.random.choice(10**9)) == first
-    with pytest.raises(ValueError, match="get_state"):
-        lf.random.set_state(np.random.get_state())
+    other = lf.random.RandomState(0)
+    other.set_state(state)
+    assert (other.randn(), other.randint(10**9), other.choice(10**9)) == first
+    lf.random.seed(0)
+    assert lf.random.rand() == np.random.RandomState(0).rand()
 
 
-@pytest.mark.parametrize("make", [lf.random.default_rng, lf.random.RandomState])
+def test_numpy_can_draw_from_the_stream():
+    source = Philox4x32(3)
+    state, words = source.state, source.random_raw(2).tolist()
+    source.state = state
+    assert np.random.Generator(source).integers(2**64, size=2, dtype="uint64").tolist() == words
+    assert default_rng(3).multivariate_hypergeometric([5, 5], 4).sum() == 4
+
+
+@pytest.mark.parametrize(
+    "make", [default_rng, lambda seed: lf.random.RandomState(Philox4x32(seed))]
+)
 def test_names_are_drawn_as_their_positions_are(make):
     names = np.array(["ab", "c", "d", "e"])
     for draw in (

@@ -145,3 +145,23 @@ def test_first_extremes_of_long_arrays(dtype):
         values[first + 1 :: 5000] = np.nan if dtype == "float32" and first % 2 else 1
         check(lambda xp, x: (x[1:].argmax(), x[None, 1:].argmax(keepdims=True)), values)
         check(lambda xp, x: x[1:].argmin(), ~values if dtype == "bool" else 1 - values)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])
+@pytest.mark.parametrize("shape", [(600,), (3, 200), (200, 3), (70, 40)], ids=str)
+def test_products_are_taken_in_numpys_order(dtype, shape):
+    def run(xp, x):
+        ramp = xp.arange(x.size, dtype=dtype).reshape(shape)
+        return [(y.prod(), y.prod(-1), y.prod(0), y.cumprod()) for y in (x, ramp)], x.prod(
+            initial=0
+        )
+
+    check(run, np.resize([4.1, 1 / 4.1], shape).astype(dtype))
+
+
+def test_a_full_reduction_stores_no_temporary():
+    x = lf.array(sample(50_000))
+    with Counted() as counts:
+        (x * x + 1).sum(), lf.max(abs(x) * 2), (x + 1) @ (x - 1), lf.linalg.norm(x - 1)
+    assert counts["kernel_launches"] == 4
+    assert counts["bytes_allocated"] < 4000

@@ -1,10 +1,12 @@
-"""Scalars stand in for NumPy's wherever a program treats them as numbers."""
+"""Scalars are NumPy's own, and so are numbers to all other code."""
 
 import collections.abc
 import copy
+import json
 import math
 import numbers
 import operator
+import sqlite3
 import statistics
 from fractions import Fraction
 
@@ -24,7 +26,7 @@ EXPRESSIONS = [
     "list(range(i)), 'abcdefgh'[i], [0] * i, i * (1,), '-' * i, list(range(9))[:i]",
     "xp.zeros(i).shape, xp.arange(9)[i], xp.arange(9)[:i], xp.ones((i, 2)).shape",
     "f.shape, f.ndim, f.dtype, f.item(), f.T, z.real, z.imag, z.conjugate(), f.astype(int)",
-    "f.sum(), f.copy(), copy.deepcopy(f), f.reshape(1), f[()], f[None], f.view('int64')",
+    "f.sum(), f.copy(), copy.deepcopy(f), f[()], xp.reshape(f, 1), f.view('int64')",
     "f + 1, 1 - i, i / 4, i // 4, f * i, -f, abs(z), ~b, i ** 2, f > i, f == None, divmod(i, 4)",
     "xp.array([f, i, 1]), xp.asarray([[i], [True]]), xp.array([f, f], 'float32'), xp.asarray(f)",
     "np.array([f, f]).tolist(), np.array([i, i]).dtype, repr(np.float32(f)), np.zeros(i).shape",
@@ -93,16 +95,6 @@ def test_in_place_operators_rebind():
         first[...] = 1
 
 
-def test_assignment_through_a_mask_changes_only_that_scalar():
-    x = lf.arange(4.0)
-    picked = x[1]
-    earlier = picked.copy(), picked * 2
-    picked[picked > 5] = 7
-    picked[picked == 1] = 9
-    assert lf.isscalar(picked)
-    assert (picked, x[1], *earlier) == (9, 1, 1, 2)
-
-
 def test_nan_can_be_a_key():
     nan = lf.asarray([lf.nan])[0]
     assert {nan: 1}[nan] == 1
@@ -120,3 +112,23 @@ def test_generic_code_can_make_a_scalar_of_the_same_kind():
         return [(kind(), kind(3)) for kind in kinds], statistics.mean(x / 2)
 
     check(run)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_the_type_is_numpys(dtype):
+    def run(xp, x):
+        found = x[0], x.max(), x @ x, xp.abs(x[0]), next(iter(x)), x.flat[1], x[0, ...] + x[1]
+        return [type(scalar).__name__ for scalar in found], found
+
+    check(run, sample(3, dtype))
+
+
+def test_scalars_are_stored_as_numbers():
+    import pandas as pd
+
+    mean = lf.arange(4.0).mean()
+    assert json.dumps({"loss": mean}) == '{"loss": 1.5}'
+    assert pd.DataFrame([{"mean": mean}])["mean"].dtype == float
+    database = sqlite3.connect(":memory:")
+    assert database.execute("select typeof(?)", (mean,)).fetchone() == ("real",)
+    database.close()

@@ -169,7 +169,7 @@ def test_unique(dtype):
 def test_unique_of_complex_numbers_and_field_names():
     x = np.append(sample(40, "complex128"), [NAN, NAN])
     check(lambda xp, x: xp.unique(x, return_counts=True), x)
-    assert_same(lf.unique_values(x), np.unique(x, equal_nan=False))
+    assert_same(lf.sort(lf.unique_values(x)), np.unique(x, equal_nan=False))
     for name in ("unique_all", "unique_counts", "unique_inverse"):
         assert getattr(lf, name)(x)._fields == getattr(np, name)(x)._fields
 

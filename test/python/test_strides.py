@@ -151,6 +151,5 @@ def test_strides_cannot_leave_the_memory(shape, strides):
         as_strided(lf, lf.arange(4)[1:], shape, strides)
 
 
-def test_strides_cannot_split_elements():
-    with pytest.raises(NotImplementedError, match="split"):
-        as_strided(lf, lf.arange(4), (2,), (4,))
+def test_strides_that_split_elements():
+    check(lambda xp: as_strided(xp, xp.arange(4), (2,), (4,)), ours=False)

@@ -153,7 +153,5 @@ def test_calls_with_keywords_keep_the_operands_order():
 
 
 def test_an_error_about_a_keyword_names_the_ufunc():
-    with pytest.raises(TypeError, match=r"^hypot\(\) .* 'bogus'"):
+    with pytest.raises(TypeError, match=r"hypot\(\) .* 'bogus'"):
         lf.hypot(1, 2, bogus=3)
-    with pytest.raises(NotImplementedError, match=r"^add: order"):
-        lf.add(lf.ones((2, 3)).T, 1, order="F")

@@ -84,7 +84,7 @@ a[:, 1:, 2:].view("i8")
 
 VALUES = """
 xp.broadcast_shapes((2, 1), 3, ()), xp.broadcast_shapes(), xp.broadcast_arrays(a[0], 2, a[:, :1])
-xp.atleast_1d(1, [2.5]), xp.atleast_3d(1), xp.reshape(5, (1, 1)), xp.ravel(2.0), xp.squeeze(3)
+xp.atleast_1d(1, [2.5]), xp.atleast_3d(1), xp.reshape(5, (1, 1)), xp.ravel(2.0), xp.squeeze([3])
 xp.unstack(a[0, 0]), xp.unstack(a[:0]), xp.broadcast_to(7, 3), xp.expand_dims(1, 0)
 xp.split(a, [1, 3, 9], 2), xp.split(a, [3, 1], -1), xp.array_split(a, 3, 2), xp.array_split(a, 4)
 xp.hsplit(a, 3), xp.hsplit(a[0, 0], 2), xp.vsplit(a, [1]), xp.dsplit(a, xp.asarray([-1]))
@@ -188,11 +188,10 @@ def test_shared_memory_is_exact():
     check(program)
 
 
-def test_unsupported_views_are_refused():
-    with pytest.raises(NotImplementedError, match="aligned"):
-        lf.asarray(BASE)[..., 1:3].view("int64")
-    with pytest.raises(NotImplementedError, match="writeable"):
-        lf.lib.stride_tricks.sliding_window_view(lf.ones(3), 2, writeable=True)
+def test_views_that_only_numpy_can_make():
+    check(lambda xp, x: x[..., 1:3].view("int64"), BASE, ours=False)
+    windows = lambda xp, x: xp.lib.stride_tricks.sliding_window_view(x, 2, writeable=True)
+    check(windows, sample(4), ours=False)
 
 
 ARRANGEMENTS = [
@@ -227,5 +226,4 @@ def test_transposed_operands_that_do_not_broadcast_are_reported_as_given():
 
 def test_a_view_as_the_array_class():
     check(lambda xp, x: (x.view(xp.ndarray), x.view(xp.ndarray).base is x), sample(3))
-    with pytest.raises(TypeError, match=r"numpy\.asarray"):
-        lf.ones(3).view(np.ndarray)
+    check(lambda xp, x: x.view(np.ndarray), sample(3))

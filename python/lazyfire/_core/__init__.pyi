@@ -28,18 +28,20 @@ class Array:
     def __float__(self) -> float: ...
     def __index__(self) -> int: ...
     def __len__(self) -> int: ...
-    def __iter__(self) -> Iterator[Array]: ...
+    def __iter__(self) -> Iterator[Any]: ...
     def __contains__(self, value: object, /) -> bool: ...
-    def __getitem__(self, key: Any, /) -> Array: ...
+    def __getitem__(self, key: Any, /) -> Any: ...
     def __setitem__(self, key: Any, value: ArrayLike, /) -> None: ...
     def __buffer__(self, flags: int, /) -> memoryview: ...
-    def __round__(self, ndigits: int | None = None, /) -> Any: ...
+    def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **kwargs: Any) -> Any: ...
     @property
     def shape(self) -> tuple[int, ...]: ...
     @shape.setter
     def shape(self, value: ShapeLike) -> None: ...
     @property
     def dtype(self) -> numpy.dtype[Any]: ...
+    @dtype.setter
+    def dtype(self, value: DTypeLike) -> None: ...
     @property
     def ndim(self) -> int: ...
     @property
@@ -74,6 +76,10 @@ class Array:
     def flags(self) -> Flags: ...
     @property
     def data(self) -> memoryview: ...
+    @property
+    def ctypes(self) -> Any: ...
+    @property
+    def __array_interface__(self) -> dict[str, Any]: ...
     def __add__(self, other: ArrayLike, /) -> Array: ...
     def __radd__(self, other: ArrayLike, /) -> Array: ...
     def __iadd__(self, other: ArrayLike, /) -> Array: ...
@@ -117,6 +123,13 @@ class Array:
     def __le__(self, other: ArrayLike, /) -> Array: ...
     def __gt__(self, other: ArrayLike, /) -> Array: ...
     def __ge__(self, other: ArrayLike, /) -> Array: ...
+    def __array_wrap__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def byteswap(self, *args: Any, **kwargs: Any) -> Any: ...
+    def dump(self, *args: Any, **kwargs: Any) -> Any: ...
+    def dumps(self, *args: Any, **kwargs: Any) -> Any: ...
+    def getfield(self, *args: Any, **kwargs: Any) -> Any: ...
+    def setfield(self, *args: Any, **kwargs: Any) -> Any: ...
+    def tofile(self, *args: Any, **kwargs: Any) -> Any: ...
     def __neg__(self) -> Array: ...
     def __pos__(self) -> Array: ...
     def __abs__(self) -> Array: ...
@@ -126,7 +139,6 @@ class Array:
     ) -> numpy.ndarray[Any, Any]: ...
     def __array_function__(self, func: Any, types: Any, args: Any, kwargs: Any) -> Any: ...
     def __array_namespace__(self, /, *, api_version: Any = None) -> Any: ...
-    def __array_ufunc__(self, ufunc: Any, method: Any, /, *inputs: Any, **kwargs: Any) -> Any: ...
     def __complex__(self) -> complex: ...
     def __copy__(self) -> Array: ...
     def __deepcopy__(self, memo: Any, /) -> Array: ...
@@ -141,7 +153,8 @@ class Array:
     ) -> Any: ...
     def __dlpack_device__(self) -> tuple[int, int]: ...
     def __format__(self, spec: Any, /) -> str: ...
-    def __reduce_ex__(self, protocol: Any, /) -> Any: ...
+    def __reduce__(self, protocol: Any = 2, /) -> Any: ...
+    def __reduce_ex__(self, protocol: Any = 2, /) -> Any: ...
     def __sizeof__(self) -> int: ...
     def _has_order(self, order: Any) -> bool: ...
     def _is_writeable(self) -> bool: ...
@@ -233,7 +246,7 @@ class Array:
         axis: ShapeLike | None = None,
         out: Array | None = None,
         keepdims: bool = False,
-        initial: ArrayLike | None = None,
+        initial: ArrayLike = ...,
         where: Any = True,
     ) -> Array: ...
     def mean(
@@ -250,7 +263,7 @@ class Array:
         axis: ShapeLike | None = None,
         out: Array | None = None,
         keepdims: bool = False,
-        initial: ArrayLike | None = None,
+        initial: ArrayLike = ...,
         where: Any = True,
     ) -> Array: ...
     def nonzero(self) -> tuple[Array, ...]: ...
@@ -263,7 +276,7 @@ class Array:
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keepdims: bool = False,
-        initial: ArrayLike | None = None,
+        initial: ArrayLike = ...,
         where: Any = True,
     ) -> Array: ...
     def put(self, indices: Any, values: Any, mode: Any = "raise") -> None: ...
@@ -300,7 +313,7 @@ class Array:
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keepdims: bool = False,
-        initial: ArrayLike | None = None,
+        initial: ArrayLike = ...,
         where: Any = True,
     ) -> Array: ...
     def swapaxes(self, axis1: SupportsIndex, axis2: SupportsIndex) -> Array: ...
@@ -313,7 +326,6 @@ class Array:
     ) -> Array: ...
     def to_device(self, device: str, /, *, stream: object = None) -> Array: ...
     def tobytes(self, order: Any = "C") -> bytes: ...
-    def tofile(self, file: Any, /, sep: Any = "", format: Any = "%s") -> None: ...
     def tolist(self) -> Any: ...
     def trace(
         self,
@@ -336,15 +348,15 @@ class Array:
         mean: ArrayLike | None = None,
         correction: SupportsFloat | None = None,
     ) -> Array: ...
-    def view(self, dtype: Any = None, type: object = None) -> Array: ...
+    def view(self, dtype: DTypeLike = ..., type: object = ...) -> Array: ...
 
 ndarray = Array
 
-class _Scalar(Array): ...
 class _Function: ...
+class _Forwarder: ...
 
 @final
-class ufunc(Generic[_Result]):
+class _Ufunc(Generic[_Result]):
     __name__: str
     nin: int
     nout: int
@@ -388,7 +400,7 @@ class ufunc(Generic[_Result]):
         dtype: DTypeLike | None = None,
         out: Array | None = None,
         keepdims: bool = False,
-        initial: ArrayLike | None = None,
+        initial: ArrayLike = ...,
         where: Any = True,
     ) -> Array: ...
     def reduceat(
@@ -402,107 +414,107 @@ class ufunc(Generic[_Result]):
 
 def eval(*arrays: object) -> None: ...
 
-abs: ufunc[Array]
-absolute: ufunc[Array]
-acos: ufunc[Array]
-acosh: ufunc[Array]
-add: ufunc[Array]
-arccos: ufunc[Array]
-arccosh: ufunc[Array]
-arcsin: ufunc[Array]
-arcsinh: ufunc[Array]
-arctan: ufunc[Array]
-arctan2: ufunc[Array]
-arctanh: ufunc[Array]
-asin: ufunc[Array]
-asinh: ufunc[Array]
-atan: ufunc[Array]
-atan2: ufunc[Array]
-atanh: ufunc[Array]
-bitwise_and: ufunc[Array]
-bitwise_count: ufunc[Array]
-bitwise_invert: ufunc[Array]
-bitwise_left_shift: ufunc[Array]
-bitwise_not: ufunc[Array]
-bitwise_or: ufunc[Array]
-bitwise_right_shift: ufunc[Array]
-bitwise_xor: ufunc[Array]
-cbrt: ufunc[Array]
-ceil: ufunc[Array]
-conj: ufunc[Array]
-conjugate: ufunc[Array]
-copysign: ufunc[Array]
-cos: ufunc[Array]
-cosh: ufunc[Array]
-deg2rad: ufunc[Array]
-degrees: ufunc[Array]
-divide: ufunc[Array]
-divmod: ufunc[tuple[Array, Array]]
-equal: ufunc[Array]
-exp: ufunc[Array]
-exp2: ufunc[Array]
-expm1: ufunc[Array]
-fabs: ufunc[Array]
-float_power: ufunc[Array]
-floor: ufunc[Array]
-floor_divide: ufunc[Array]
-fmax: ufunc[Array]
-fmin: ufunc[Array]
-fmod: ufunc[Array]
-frexp: ufunc[tuple[Array, Array]]
-gcd: ufunc[Array]
-greater: ufunc[Array]
-greater_equal: ufunc[Array]
-heaviside: ufunc[Array]
-hypot: ufunc[Array]
-invert: ufunc[Array]
-isfinite: ufunc[Array]
-isinf: ufunc[Array]
-isnan: ufunc[Array]
-lcm: ufunc[Array]
-ldexp: ufunc[Array]
-left_shift: ufunc[Array]
-less: ufunc[Array]
-less_equal: ufunc[Array]
-log: ufunc[Array]
-log10: ufunc[Array]
-log1p: ufunc[Array]
-log2: ufunc[Array]
-logaddexp: ufunc[Array]
-logaddexp2: ufunc[Array]
-logical_and: ufunc[Array]
-logical_not: ufunc[Array]
-logical_or: ufunc[Array]
-logical_xor: ufunc[Array]
-maximum: ufunc[Array]
-minimum: ufunc[Array]
-mod: ufunc[Array]
-modf: ufunc[tuple[Array, Array]]
-multiply: ufunc[Array]
-negative: ufunc[Array]
-nextafter: ufunc[Array]
-not_equal: ufunc[Array]
-positive: ufunc[Array]
-pow: ufunc[Array]
-power: ufunc[Array]
-rad2deg: ufunc[Array]
-radians: ufunc[Array]
-reciprocal: ufunc[Array]
-remainder: ufunc[Array]
-right_shift: ufunc[Array]
-rint: ufunc[Array]
-sign: ufunc[Array]
-signbit: ufunc[Array]
-sin: ufunc[Array]
-sinh: ufunc[Array]
-spacing: ufunc[Array]
-sqrt: ufunc[Array]
-square: ufunc[Array]
-subtract: ufunc[Array]
-tan: ufunc[Array]
-tanh: ufunc[Array]
-true_divide: ufunc[Array]
-trunc: ufunc[Array]
+abs: _Ufunc[Array]
+absolute: _Ufunc[Array]
+acos: _Ufunc[Array]
+acosh: _Ufunc[Array]
+add: _Ufunc[Array]
+arccos: _Ufunc[Array]
+arccosh: _Ufunc[Array]
+arcsin: _Ufunc[Array]
+arcsinh: _Ufunc[Array]
+arctan: _Ufunc[Array]
+arctan2: _Ufunc[Array]
+arctanh: _Ufunc[Array]
+asin: _Ufunc[Array]
+asinh: _Ufunc[Array]
+atan: _Ufunc[Array]
+atan2: _Ufunc[Array]
+atanh: _Ufunc[Array]
+bitwise_and: _Ufunc[Array]
+bitwise_count: _Ufunc[Array]
+bitwise_invert: _Ufunc[Array]
+bitwise_left_shift: _Ufunc[Array]
+bitwise_not: _Ufunc[Array]
+bitwise_or: _Ufunc[Array]
+bitwise_right_shift: _Ufunc[Array]
+bitwise_xor: _Ufunc[Array]
+cbrt: _Ufunc[Array]
+ceil: _Ufunc[Array]
+conj: _Ufunc[Array]
+conjugate: _Ufunc[Array]
+copysign: _Ufunc[Array]
+cos: _Ufunc[Array]
+cosh: _Ufunc[Array]
+deg2rad: _Ufunc[Array]
+degrees: _Ufunc[Array]
+divide: _Ufunc[Array]
+divmod: _Ufunc[tuple[Array, Array]]
+equal: _Ufunc[Array]
+exp: _Ufunc[Array]
+exp2: _Ufunc[Array]
+expm1: _Ufunc[Array]
+fabs: _Ufunc[Array]
+float_power: _Ufunc[Array]
+floor: _Ufunc[Array]
+floor_divide: _Ufunc[Array]
+fmax: _Ufunc[Array]
+fmin: _Ufunc[Array]
+fmod: _Ufunc[Array]
+frexp: _Ufunc[tuple[Array, Array]]
+gcd: _Ufunc[Array]
+greater: _Ufunc[Array]
+greater_equal: _Ufunc[Array]
+heaviside: _Ufunc[Array]
+hypot: _Ufunc[Array]
+invert: _Ufunc[Array]
+isfinite: _Ufunc[Array]
+isinf: _Ufunc[Array]
+isnan: _Ufunc[Array]
+lcm: _Ufunc[Array]
+ldexp: _Ufunc[Array]
+left_shift: _Ufunc[Array]
+less: _Ufunc[Array]
+less_equal: _Ufunc[Array]
+log: _Ufunc[Array]
+log10: _Ufunc[Array]
+log1p: _Ufunc[Array]
+log2: _Ufunc[Array]
+logaddexp: _Ufunc[Array]
+logaddexp2: _Ufunc[Array]
+logical_and: _Ufunc[Array]
+logical_not: _Ufunc[Array]
+logical_or: _Ufunc[Array]
+logical_xor: _Ufunc[Array]
+maximum: _Ufunc[Array]
+minimum: _Ufunc[Array]
+mod: _Ufunc[Array]
+modf: _Ufunc[tuple[Array, Array]]
+multiply: _Ufunc[Array]
+negative: _Ufunc[Array]
+nextafter: _Ufunc[Array]
+not_equal: _Ufunc[Array]
+positive: _Ufunc[Array]
+pow: _Ufunc[Array]
+power: _Ufunc[Array]
+rad2deg: _Ufunc[Array]
+radians: _Ufunc[Array]
+reciprocal: _Ufunc[Array]
+remainder: _Ufunc[Array]
+right_shift: _Ufunc[Array]
+rint: _Ufunc[Array]
+sign: _Ufunc[Array]
+signbit: _Ufunc[Array]
+sin: _Ufunc[Array]
+sinh: _Ufunc[Array]
+spacing: _Ufunc[Array]
+sqrt: _Ufunc[Array]
+square: _Ufunc[Array]
+subtract: _Ufunc[Array]
+tan: _Ufunc[Array]
+tanh: _Ufunc[Array]
+true_divide: _Ufunc[Array]
+trunc: _Ufunc[Array]
 __all__ = [
     "Array",
     "abs",
@@ -549,7 +561,6 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "average",
-    "bartlett",
     "bincount",
     "bitwise_and",
     "bitwise_count",
@@ -559,7 +570,6 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
-    "blackman",
     "block",
     "broadcast_arrays",
     "broadcast_shapes",
@@ -632,12 +642,9 @@ __all__ = [
     "full",
     "full_like",
     "gcd",
-    "geomspace",
     "gradient",
     "greater",
     "greater_equal",
-    "hamming",
-    "hanning",
     "heaviside",
     "histogram",
     "histogram2d",
@@ -665,7 +672,6 @@ __all__ = [
     "isposinf",
     "isreal",
     "ix_",
-    "kaiser",
     "kron",
     "lcm",
     "ldexp",
@@ -684,7 +690,6 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
-    "logspace",
     "matmul",
     "matrix_transpose",
     "matvec",
@@ -729,13 +734,11 @@ __all__ = [
     "percentile",
     "permute_dims",
     "place",
-    "poly",
-    "polyfit",
+    "polyval",
     "positive",
     "pow",
     "power",
     "prod",
-    "promote_types",
     "ptp",
     "put",
     "put_along_axis",
@@ -755,7 +758,6 @@ __all__ = [
     "right_shift",
     "rint",
     "roll",
-    "roots",
     "rot90",
     "round",
     "searchsorted",
@@ -799,7 +801,6 @@ __all__ = [
     "triu_indices_from",
     "true_divide",
     "trunc",
-    "ufunc",
     "union1d",
     "unique",
     "unique_all",
@@ -824,7 +825,6 @@ __all__ = [
 
 def _as_strided(x: ArrayLike, shape: ShapeLike, strides: ShapeLike) -> Array: ...
 def _configure(arguments: Iterable[Iterable[str | str]]) -> None: ...
-def _count_host_fallback() -> None: ...
 def _default_device() -> str: ...
 def _default_dtypes() -> tuple[numpy.dtype[Any], numpy.dtype[Any]]: ...
 def _describe_device(device: str) -> str: ...
@@ -832,22 +832,21 @@ def _devices() -> tuple[str, ...]: ...
 def _drain() -> None: ...
 def _explain(arrays: Iterable[ArrayLike], device: str | None) -> Any: ...
 def _flatten(a: ArrayLike, order: str | None = "C") -> Array: ...
-def _is_operand(value: Any) -> bool: ...
+def _follow_callers(by_file: Any, classify: Any) -> None: ...
+def _follow_error_state(variable: Any, is_watchful: Any) -> None: ...
+def _forward(
+    theirs: Any, attributes: Any, kind: str, device: str | None, is_method: bool
+) -> Any: ...
 def _limit_host_cache(nbytes: SupportsIndex) -> None: ...
 def _options() -> tuple[tuple[str, ...], ...]: ...
-def _polyadd(a1: ArrayLike, a2: ArrayLike) -> Array: ...
-def _polyder(p: ArrayLike, m: SupportsIndex) -> Array: ...
-def _polydiv(u: ArrayLike, v: ArrayLike) -> tuple[Array, Array]: ...
-def _polyint(p: ArrayLike, m: SupportsIndex, k: ArrayLike | None) -> Array: ...
-def _polymul(a1: ArrayLike, a2: ArrayLike) -> Array: ...
-def _polysub(a1: ArrayLike, a2: ArrayLike) -> Array: ...
-def _polyval(p: ArrayLike, x: ArrayLike) -> Array: ...
+def _seal_arrays() -> None: ...
 def _sliding_window_view(
     x: ArrayLike, window_shape: ShapeLike, axis: ShapeLike | None = None
 ) -> Array: ...
 def _take_peak_bytes() -> int: ...
 def _thread_limit() -> int: ...
 def _track_source_lines(library_folders: Iterable[str]) -> None: ...
+def _try_first(function: Any, ours: Any) -> None: ...
 def all(
     a: ArrayLike,
     axis: ShapeLike | None = None,
@@ -868,7 +867,7 @@ def amax(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def amin(
@@ -876,7 +875,7 @@ def amin(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def angle(z: ArrayLike, deg: bool = False) -> Array: ...
@@ -980,16 +979,14 @@ def average(
     *,
     keepdims: bool = False,
 ) -> Any: ...
-def bartlett(M: Any) -> Array: ...
 def bincount(
     x: Any, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0
 ) -> Array: ...
-def blackman(M: Any) -> Array: ...
 def block(arrays: Any) -> Array: ...
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[Array, ...]: ...
 def broadcast_shapes(*args: ShapeLike) -> tuple[int, ...]: ...
 def broadcast_to(array: ArrayLike, shape: ShapeLike, subok: bool = False) -> Array: ...
-def can_cast(from_: Any, to: DTypeLike, casting: str = "safe") -> bool: ...
+def can_cast(from_: Any, to: Any, casting: str = "safe") -> bool: ...
 def choose(
     a: ArrayLike, choices: Iterable[ArrayLike], out: Array | None = None, mode: str = "raise"
 ) -> Array: ...
@@ -1095,8 +1092,8 @@ def diff(
     a: ArrayLike,
     n: SupportsIndex = 1,
     axis: SupportsIndex = -1,
-    prepend: ArrayLike | None = None,
-    append: ArrayLike | None = None,
+    prepend: ArrayLike = ...,
+    append: ArrayLike = ...,
 ) -> Array: ...
 def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array: ...
 def dot(a: ArrayLike, b: ArrayLike, out: Array | None = None) -> Array: ...
@@ -1169,19 +1166,9 @@ def full_like(
     *,
     device: str | None = None,
 ) -> Array: ...
-def geomspace(
-    start: ArrayLike,
-    stop: ArrayLike,
-    num: SupportsIndex = 50,
-    endpoint: bool = True,
-    dtype: DTypeLike | None = None,
-    axis: SupportsIndex = 0,
-) -> Array: ...
 def gradient(
     f: ArrayLike, *varargs: ArrayLike, axis: ShapeLike | None = None, edge_order: SupportsIndex = 1
 ) -> Any: ...
-def hamming(M: Any) -> Array: ...
-def hanning(M: Any) -> Array: ...
 def histogram(
     a: ArrayLike,
     bins: Any = 10,
@@ -1242,13 +1229,12 @@ def isin(
     assume_unique: bool = False,
     invert: bool = False,
     *,
-    kind: str | None = None,
+    kind: object = None,
 ) -> Array: ...
 def isneginf(x: ArrayLike, out: Array | None = None) -> Array: ...
 def isposinf(x: ArrayLike, out: Array | None = None) -> Array: ...
 def isreal(x: ArrayLike) -> Array: ...
 def ix_(*args: Any) -> tuple[Array, ...]: ...
-def kaiser(M: Any, beta: SupportsFloat) -> Array: ...
 def kron(a: ArrayLike, b: ArrayLike) -> Array: ...
 def lexsort(keys: Iterable[ArrayLike], axis: SupportsIndex = -1) -> Array: ...
 def linspace(
@@ -1262,15 +1248,6 @@ def linspace(
     *,
     device: str | None = None,
 ) -> Any: ...
-def logspace(
-    start: ArrayLike,
-    stop: ArrayLike,
-    num: SupportsIndex = 50,
-    endpoint: bool = True,
-    base: ArrayLike = 10.0,
-    dtype: DTypeLike | None = None,
-    axis: SupportsIndex = 0,
-) -> Array: ...
 def matmul(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -1295,7 +1272,7 @@ def max(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def may_share_memory(a: ArrayLike, b: ArrayLike, /, max_work: object = 0) -> bool: ...
@@ -1323,7 +1300,7 @@ def min(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def moveaxis(a: ArrayLike, source: ShapeLike, destination: ShapeLike) -> Array: ...
@@ -1365,7 +1342,7 @@ def nanmax(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def nanmean(
@@ -1389,7 +1366,7 @@ def nanmin(
     axis: ShapeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def nanpercentile(
@@ -1409,7 +1386,7 @@ def nanprod(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def nanquantile(
@@ -1441,7 +1418,7 @@ def nansum(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def nanvar(
@@ -1483,10 +1460,10 @@ def pad(
     pad_width: Any,
     mode: Any = "constant",
     *,
-    constant_values: Any = None,
-    end_values: Any = None,
-    stat_length: Any = None,
-    reflect_type: Any = None,
+    constant_values: Any = ...,
+    end_values: Any = ...,
+    stat_length: Any = ...,
+    reflect_type: Any = ...,
 ) -> Array: ...
 def partition(
     a: ArrayLike,
@@ -1508,26 +1485,16 @@ def percentile(
 ) -> Array: ...
 def permute_dims(a: ArrayLike, axes: ShapeLike | None = None) -> Array: ...
 def place(arr: Array, mask: ArrayLike, vals: Any) -> None: ...
-def poly(seq_of_zeros: ArrayLike) -> Array: ...
-def polyfit(
-    x: ArrayLike,
-    y: ArrayLike,
-    deg: SupportsFloat,
-    rcond: SupportsFloat | None = None,
-    full: bool = False,
-    w: ArrayLike | None = None,
-    cov: Any = False,
-) -> Any: ...
+def polyval(p: ArrayLike, x: ArrayLike) -> Array: ...
 def prod(
     a: ArrayLike,
     axis: ShapeLike | None = None,
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
-def promote_types(type1: DTypeLike, type2: DTypeLike, /) -> numpy.dtype[Any]: ...
 def ptp(
     a: ArrayLike, axis: ShapeLike | None = None, out: Array | None = None, keepdims: bool = False
 ) -> Array: ...
@@ -1559,7 +1526,6 @@ def reshape(
 def resize(a: ArrayLike, new_shape: ShapeLike) -> Array: ...
 def result_type(*arrays_and_dtypes: Any) -> numpy.dtype[Any]: ...
 def roll(a: ArrayLike, shift: Any, axis: ShapeLike | None = None) -> Array: ...
-def roots(p: ArrayLike) -> Array: ...
 def rot90(m: ArrayLike, k: SupportsIndex = 1, axes: ShapeLike = ...) -> Array: ...
 def round(a: ArrayLike, decimals: SupportsIndex = 0, out: Array | None = None) -> Array: ...
 def searchsorted(
@@ -1610,7 +1576,7 @@ def sum(
     dtype: DTypeLike | None = None,
     out: Array | None = None,
     keepdims: bool = False,
-    initial: ArrayLike | None = None,
+    initial: ArrayLike = ...,
     where: Any = True,
 ) -> Array: ...
 def swapaxes(a: ArrayLike, axis1: SupportsIndex, axis2: SupportsIndex) -> Array: ...
@@ -1727,9 +1693,7 @@ def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Array]: ...
 def vstack(
     tup: Iterable[ArrayLike], *, dtype: DTypeLike | None = None, casting: str = "same_kind"
 ) -> Array: ...
-def where(
-    condition: ArrayLike, x: ArrayLike | None = None, y: ArrayLike | None = None, /
-) -> Any: ...
+def where(condition: ArrayLike, x: ArrayLike = ..., y: ArrayLike = ..., /) -> Any: ...
 def zeros(
     shape: ShapeLike,
     dtype: DTypeLike | None = None,

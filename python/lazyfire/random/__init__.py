@@ -19,6 +19,22 @@ if _typing.TYPE_CHECKING:
     def __getattr__(name: str) -> _typing.Any: ...
 
 
+def _seedable(theirs: type) -> _typing.Any:
+    """One of NumPy's classes that take a seed, which may then be one of our arrays."""
+    make = staticmethod(_fallback.forward(theirs, kind="library"))
+    body = {"_theirs": theirs, "_make": make, "_base": staticmethod(lambda: theirs)}
+    return _fallback.Facade(
+        theirs.__name__, (), {"__module__": __name__, "__doc__": theirs.__doc__, **body}
+    )
+
+
+MT19937 = _seedable(_numpy.random.MT19937)
+PCG64 = _seedable(_numpy.random.PCG64)
+PCG64DXSM = _seedable(_numpy.random.PCG64DXSM)
+Philox = _seedable(_numpy.random.Philox)
+SFC64 = _seedable(_numpy.random.SFC64)
+SeedSequence = _seedable(_numpy.random.SeedSequence)
+
 _ALIASES = {"ranf": "random_sample", "sample": "random_sample"}
 _functions = {
     name: _generators.forward_draw(getattr(_numpy.random, name), name)

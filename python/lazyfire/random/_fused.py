@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _WORD_BITS = 64
 
+
 class Distributions:
     """Parameters broadcast with each other and with `size`, as in NumPy."""
 

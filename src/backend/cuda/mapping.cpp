@@ -272,8 +272,8 @@ Placement StageMapper::place(Arguments arguments, int multiprocessors) const {
                                                               : depth <= team_lanes;
   const bool in_order = stage_.scatters || std::ranges::any_of(stage_.code, ir::is_float_product);
   Placement placement = serial || in_order ? place_threads(arguments, rows, multiprocessors)
-                        : scans_.empty()          ? place_teams(arguments, rows, multiprocessors)
-                                                  : place_scan(arguments, rows, multiprocessors);
+                        : scans_.empty()   ? place_teams(arguments, rows, multiprocessors)
+                                           : place_scan(arguments, rows, multiprocessors);
   placement.variant.wide = needs_wide_indices(arguments) ||
                            static_cast<double>(std::max(rows, placement.items)) >= narrow_limit;
   return placement;

@@ -8,6 +8,7 @@
 #include "lazyfire/views.h"
 #include "ops/along.h"
 #include "ops/linalg/matrices.h"
+#include "ops/shaping.h"
 
 namespace lazyfire::linalg {
 
@@ -61,7 +62,10 @@ class Chain {
 
 Array matrix_power(Array a, std::int64_t n) {
   require_square("matrix_power", a);
-  if (n == 0) return identities(a, rows_in(a), rows_in(a), a.dtype());
+  if (n == 0) {
+    return detail::in_order(identities(a, rows_in(a), rows_in(a), a.dtype()),
+                            kept_order(detail::Internals::layout(a)));
+  }
   if (n < 0) a = inv(std::move(a));
   std::uint64_t bits = n < 0 ? 0 - static_cast<std::uint64_t>(n) : static_cast<std::uint64_t>(n);
   for (; bits % 2 == 0; bits /= 2) a = matmul(a, a);

@@ -12,6 +12,7 @@
 #include "lazyfire/views.h"
 #include "ops/along.h"
 #include "ops/library.h"
+#include "ops/shaping.h"
 
 namespace lazyfire {
 namespace {
@@ -150,6 +151,7 @@ Array digitize(Array x, Array bins, bool right) {
   if (bins.ndim() != 1) {
     fail<ValueError>("digitize: bins must be a vector, not of shape {}", bins.shape());
   }
+  if (any(isnan(bins)).item<bool>()) fail<NotImplementedError>("digitize: a bin edge is NaN");
   const Side side = right ? Side::Left : Side::Right;
   if (!any(between(bins, 0, 0, -1) > between(bins, 0, 1)).item<bool>()) {
     return searchsorted(std::move(bins), std::move(x), side);
@@ -165,6 +167,7 @@ Array isin(Array elements, Array test_elements, IsinOptions options) {
   if (elements.is_scalar()) elements = detail::beside("isin", std::move(elements), test_elements);
   Array candidates = reshape(detail::beside("isin", std::move(test_elements), elements), {-1});
   Array found = contains(std::move(candidates), std::move(elements));
+  found = detail::in_c_order(std::move(found));
   return asarray(options.invert ? logical_not(std::move(found)) : std::move(found));
 }
 

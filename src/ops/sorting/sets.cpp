@@ -115,7 +115,12 @@ Array unique(Array x) {
 UniqueResult unique(Array x, const UniqueOptions& options) {
   if (options.axis) {
     const int axis = detail::normalize_axis("unique", *options.axis, x.ndim());
-    if (x.ndim() > 1) return distinct_slices(std::move(x), axis, options);
+    if (x.ndim() > 1) {
+      UniqueResult result = distinct_slices(std::move(x), axis, options);
+      result.values =
+          moveaxis(detail::in_c_order(moveaxis(std::move(result.values), axis, 0)), 0, axis);
+      return result;
+    }
   }
   Dims shape = x.shape();
   UniqueResult result = distinct_items(flattened(std::move(x)), options);

@@ -24,9 +24,10 @@ int move_axis_last(std::string_view operation, Array& x, std::optional<std::int6
   return position;
 }
 
-Array move_axis_back(Array rows, int position) {
-  if (position == rows.ndim() - 1) return rows;
-  return detail::jit::copy(swapaxes(std::move(rows), position, -1));
+/// Positions are in C order, and values in that of the array that they came from.
+Array move_axis_back(Array rows, int position, const std::optional<Dims>& order = {}) {
+  if (position != rows.ndim() - 1) rows = swapaxes(std::move(rows), position, -1);
+  return order ? detail::in_order(std::move(rows), *order) : detail::in_c_order(std::move(rows));
 }
 
 std::vector<std::int64_t> distinct_ranks(std::string_view operation, std::vector<std::int64_t> kth,
@@ -47,12 +48,13 @@ std::vector<std::int64_t> distinct_ranks(std::string_view operation, std::vector
 }  // namespace
 
 Array sort(Array x, std::optional<std::int64_t> axis, SortOptions options) {
+  const Dims layout = kept_order(detail::Internals::layout(x));
   const int position = move_axis_last("sort", x, axis);
   if (options.stable && is_real_float(x.dtype())) {
     Array order = detail::order_rows(detail::comparison_keys(x, options.descending));
-    return move_axis_back(detail::pick(std::move(x), std::move(order)), position);
+    return move_axis_back(detail::pick(std::move(x), std::move(order)), position, layout);
   }
-  return move_axis_back(detail::sort_rows(std::move(x), {}, options.descending), position);
+  return move_axis_back(detail::sort_rows(std::move(x), {}, options.descending), position, layout);
 }
 
 Array argsort(Array x, std::optional<std::int64_t> axis, SortOptions options) {
@@ -63,9 +65,10 @@ Array argsort(Array x, std::optional<std::int64_t> axis, SortOptions options) {
 }
 
 Array partition(Array x, const std::vector<std::int64_t>& kth, std::optional<std::int64_t> axis) {
+  const Dims layout = kept_order(detail::Internals::layout(x));
   const int position = move_axis_last("partition", x, axis);
   const std::vector<std::int64_t> ranks = distinct_ranks("partition", kth, x);
-  return move_axis_back(detail::sort_rows(std::move(x), ranks), position);
+  return move_axis_back(detail::sort_rows(std::move(x), ranks), position, layout);
 }
 
 Array argpartition(Array x, const std::vector<std::int64_t>& kth,

@@ -13,6 +13,7 @@
 #include "lazyfire/views.h"
 #include "ops/along.h"
 #include "ops/axis_set.h"
+#include "ops/shaping.h"
 #include "ops/sorting/rows.h"
 #include "ops/statistics/weights.h"
 
@@ -226,6 +227,9 @@ Array quantiles_of(std::string_view operation, Array x, Array q, int whole, cons
 Array median_of(std::string_view operation, Array x, const Axes& axes, bool keepdims,
                 bool skips_nan) {
   const DType result = detail::inexact_type(x.dtype());
+  // NumPy flattens the folded axes if there are several, which leaves the others in C order.
+  Dims order =
+      axes.is_single() ? kept_order(detail::Internals::layout(x)) : detail::c_order(x.ndim());
   Samples samples(operation, std::move(x), axes, keepdims);
   if (samples.rows.size() == 0) return samples.undefined({}, result);
 
@@ -239,7 +243,9 @@ Array median_of(std::string_view operation, Array x, const Axes& axes, bool keep
   const DType working = promote_types(result, float32);
   Array middle = (as(low, working) + as(high, working)) / 2;
   // A single middle element is the answer even where twice it would overflow.
-  return samples.finish(as(where(low == high, as(low, working), std::move(middle)), result), {});
+  middle = as(where(low == high, as(low, working), std::move(middle)), result);
+  if (!keepdims) order = detail::order_without(order, samples.folded);
+  return detail::in_order(samples.finish(std::move(middle), {}), order);
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "core/order.h"
 #include "core/settings.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
@@ -13,6 +12,7 @@
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"
+#include "ops/shaping.h"
 #include "ops/ufunc/complex_products.h"
 
 namespace lazyfire::detail {
@@ -202,12 +202,15 @@ Array fold(const UfuncRow& row, Array x, std::uint64_t axes, ReduceOptions optio
     if (shape.empty()) return constant_beside(x, value.cast(dtype));
     return jit::fill(shape, value.cast(dtype), x.device());
   }
+  const Dims order =
+      shape.size() < 2 ? Dims() : order_without(agreed_order(Internals::layout(x)), axes);
   // Counting in narrower lanes is twice as fast.
   const bool counts = x.dtype() == bool_ && dtype == int64 && !options.initial;
   convert(x, counts && row.op == Op::Add && x.size() <= INT32_MAX ? int32 : dtype);
   Array total =
       fold_elements(row, std::move(x), axes, std::move(options.initial), std::move(options.where));
   convert(total, dtype);
+  total = in_order(std::move(total), order);
   return total.ndim() == shape.size() ? std::move(total) : reshape(std::move(total), shape);
 }
 
@@ -219,12 +222,12 @@ Array running_fold(const UfuncRow& row, Array x, int axis, std::optional<DType> 
   if (const auto combine = native_combine(row, x.dtype())) {
     return astype(jit::scan(*combine, std::move(x), axis), result_dtype, false);
   }
-  const Dims order = agreed_order(std::array{&std::as_const(Internals::layout(x))}, x.ndim());
+  const Dims order = agreed_order(Internals::layout(x));
   x = moveaxis(std::move(x), axis, 0);
   Array result = row.op == Op::Multiply ? multiply_in_sequence(std::move(x), true)
                  : row.reorderable      ? scan_as_tree(row, x)
                                         : scan_in_order(row, x);
-  return jit::copy(as(moveaxis(std::move(result), 0, axis), result_dtype), order);
+  return in_order(as(moveaxis(std::move(result), 0, axis), result_dtype), order);
 }
 
 }  // namespace lazyfire::detail

@@ -6,6 +6,7 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
+#include "ops/shaping.h"
 #include "ops/subscript.h"
 #include "ops/ufunc/fold.h"
 
@@ -90,6 +91,9 @@ Array Ufunc::reduceat(Array x, Array indices, std::int64_t axis, std::optional<D
   }
   if (indices.size() > 0) indices = astype(std::move(indices), int64, false, Casting::SameKind);
   const DType result_dtype = fold_type(*row_, x, dtype);
+  detail::Layout across = detail::Internals::layout(x);
+  across.strides[along] = 0;
+  const Dims order = agreed_order(across);
   x = moveaxis(astype(std::move(x), result_dtype, false), along, 0);
   const std::int64_t length = x.shape()[0];
   std::vector<std::int64_t> starts = indices.to_vector<std::int64_t>();
@@ -105,7 +109,7 @@ Array Ufunc::reduceat(Array x, Array indices, std::int64_t axis, std::optional<D
     if (starts[i + 1] - starts[i] <= longest_short_segment) continue;
     setitem(result, {i}, reduce(getitem(x, {slice(starts[i], starts[i + 1])}), 0, {result_dtype}));
   }
-  return astype(moveaxis(result, 0, along), result_dtype, along != 0);
+  return detail::in_order(astype(moveaxis(result, 0, along), result_dtype, false), order);
 }
 
 void Ufunc::at(const Array& target, std::span<const Index> indices,
