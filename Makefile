@@ -9,7 +9,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell nproc)
 # ccache shares results between builds only if they call the compiler by one name.
 export CXX
 
-.PHONY: demo test test-cuda test-sanitizers test-packages test-peers wheel gpu-kit
+.PHONY: demo test test-cuda test-sanitizers test-packages test-peers test-array-api wheel gpu-kit
 .PHONY: lint format bench regress install clean
 
 # The two variables would pin OpenBLAS to an older kernel.
@@ -44,6 +44,16 @@ test-packages: wheel
 test-peers:
 	@$(MAKE) --no-print-directory install EXTRAS=peers
 	$(PY) -m pytest -q --peers -m peers
+
+# SUITE is a checkout of data-apis/array-api-tests, with its submodule.
+test-array-api: install
+	@test -f "$(SUITE)/requirements.txt" || \
+		{ echo "Set SUITE to a checkout of array-api-tests, not '$(SUITE)'."; exit 1; }
+	@$(PY) -m pip install --quiet --disable-pip-version-check -r "$(SUITE)/requirements.txt"
+	cd "$(SUITE)" && ARRAY_API_TESTS_MODULE=lazyfire ARRAY_API_TESTS_VERSION=2025.12 \
+		ARRAY_API_TESTS_XFAIL_MARK=skip $(abspath $(PY)) -m pytest -q array_api_tests \
+		--disable-deadline --derandomize --max-examples 30 \
+		--xfails-file=$(abspath test/array-api-xfails.txt)
 
 wheel:
 	@scripts/wheel.sh $(VENV) dist

@@ -1,4 +1,4 @@
-"""Time a million draws from each distribution against NumPy's `Generator`.
+"""Time a million draws from each distribution, with `Philox4x32`, against NumPy's `Generator`.
 
 python bench/distributions.py [NAME ...]
 """
@@ -27,7 +27,7 @@ CASES = [
 
 
 def measure(xp: ModuleType, cases: list[tuple]) -> list[float]:
-    rng = xp.random.default_rng(0)
+    rng = xp.random.default_rng(0 if xp.__name__ == "numpy" else xp.random.Philox4x32(0))
     times = []
     for name, *parameters in cases:
         size = {} if name == "permutation" else {"size": SIZE}

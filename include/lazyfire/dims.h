@@ -65,7 +65,7 @@ class Dims {
   std::int64_t back() const { return begin()[size_ - 1]; }
 
   /// Throws ValueError beyond twice `max_rank` entries.
-  void push_back(std::int64_t value) {
+  [[gnu::always_inline]] void push_back(std::int64_t value) {
     if (size_ >= local_capacity) make_room();
     begin()[size_++] = value;
   }

@@ -35,7 +35,7 @@ if _TYPE_CHECKING:
 
 
 # Pickles name a function by its module, and only the public name is kept for ever.
-explain.__module__ = init.__module__ = __name__
+explain.__module__ = init.__module__ = __array_namespace_info__.__module__ = __name__
 
 _fallback.complete_from_numpy(globals(), submodules=["profiler"])
 

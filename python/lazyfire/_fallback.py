@@ -82,7 +82,7 @@ def complete_from_numpy(scope: dict[str, Any], submodules: Iterable[str] = ()) -
     def __getattr__(name: str) -> Any:
         if name in submodules:
             return import_module(f"{module}.{name}")
-        if name.startswith("__") and name != "__config__":
+        if name.startswith("__") and name not in ("__config__", *getattr(theirs, "__all__", ())):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         return scope.setdefault(name, _translate(theirs, name, module))
 

@@ -13,8 +13,12 @@ __all__ = ["nditer", "vectorize"]
 
 
 def _as_operand(x: Any) -> Any:
-    # NumPy refuses to write to what is not its own, and so no write goes to a GPU array's copy.
-    return numpy.asarray(x) if isinstance(x, Array) and x.device == "cpu" else x
+    if not isinstance(x, Array):
+        return x
+    host = numpy.asarray(x)
+    if x.device != "cpu":
+        host.flags.writeable = False  # a write to this copy would be lost
+    return host
 
 
 def _iterate(op: Any, *args: Any, **kwargs: Any) -> numpy.nditer:

@@ -1,4 +1,4 @@
-"""`lazyfire.ndarray` in the place of NumPy's class: its constructor, subclasses and rare methods."""
+"""`lazyfire.ndarray` in place of NumPy's class: its constructor, subclasses and rare methods."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Our arrays as arguments of Numba's functions, and our names inside them. Imported with `numba`."""
+"""Our arrays as arguments of Numba's functions, and our names in them. Imported with `numba`."""
 
 from typing import Any
 

@@ -47,5 +47,5 @@ def restore(format_number: int, *fields: Any) -> Any:
     # Dask has no more use for its buffers, and memory that is not shared fuses better.
     is_from_dask = package_of(sys._getframe(1).f_globals.get("__name__")) in WRAPPERS
     is_shared = host.flags.behaved and not isinstance(data, bytearray) and not is_from_dask
-    native = host.dtype.newbyteorder("=")
-    return _core.asarray(host, native, device=device, copy=None if is_shared else True)
+    host = numpy.require(host, host.dtype.newbyteorder("="), ["ALIGNED"])
+    return _core.asarray(host, device=device, copy=None if is_shared else True)

@@ -88,9 +88,11 @@ Object with_address(Self self, const char* name) {
 }
 
 // `isinstance` asks this when the type itself does not match, and libraries that have never heard
-// of us then take the paths that they take for NumPy's arrays.
+// of us then take the paths that they take for NumPy's arrays. A function that can convert us
+// is told the truth, so that what it stores, as in a pandas index, is NumPy's.
 Object get_class(Self self) {
-  const bool poses = current_caller() != Caller::Wrapper;
+  const Caller caller = current_caller();
+  const bool poses = caller == Caller::Library ? !caller_converts_arrays() : caller != Caller::Wrapper;
   return Object(Handle(as_object(poses ? &PyArray_Type : Py_TYPE(self.object))));
 }
 

@@ -24,7 +24,7 @@ Object hold_guard(std::unique_ptr<Guard> guard) {
 }  // namespace
 
 LAZYFIRE_BINDINGS(profiler, core) {
-  const Scope m = core.submodule("profiler");
+  const Scope m = core.submodule("profiler", false);
   m.def("_report(mode)", "", profiler::report);
   m.def("_query(name)", "", [](std::string_view name) {
     const auto [counter, min, max, avg] = profiler::query(name);

@@ -153,7 +153,7 @@ void bind_distributions(Scope m) {
 }  // namespace
 
 LAZYFIRE_BINDINGS(random, core) {
-  const Scope m = core.submodule("random");
+  const Scope m = core.submodule("random", false);
   bind_generator_states(m);
   bind_distributions(m);
   m.def("_choice(g, a, size, replace, p, axis, shuffle)", "",

@@ -329,7 +329,7 @@ class Scope {
   Definition set(const char* name, Handle value) const;
 
   /// `lazyfire._core.<name>`, made on first use.
-  Scope submodule(const char* name) const;
+  Scope submodule(const char* name, bool has_twin = true) const;
 
   PyObject* get() const { return scope_; }
 

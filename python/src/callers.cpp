@@ -12,8 +12,9 @@ PyObject* classify_caller = nullptr;
 PyObject* error_state = nullptr;  // NumPy's context variable
 PyObject* is_watchful_state = nullptr;
 
-// Only compared, so that it keeps no namespace alive.
+// Only compared, so that it keeps no namespace alive. The size tells a new one at its address.
 const PyObject* last_program = nullptr;
+Py_ssize_t last_program_size = 0;
 
 PyObject* last_error_state = nullptr;
 bool last_error_state_watches = false;
@@ -33,7 +34,10 @@ bool last_error_state_watches = false;
     caller = static_cast<Caller>(PyLong_AsLong(known));
     Py_DECREF(known);
   }
-  if (caller == Caller::Program) last_program = globals;
+  if (caller == Caller::Program) {
+    last_program = globals;
+    last_program_size = PyDict_GET_SIZE(globals);
+  }
   return caller;
 }
 
@@ -49,7 +53,22 @@ bool last_error_state_watches = false;
 
 Caller current_caller() noexcept {
   PyObject* globals = PyEval_GetGlobals();
-  return globals == last_program ? Caller::Program : look_up_caller(globals);
+  const bool is_known =
+      globals != nullptr && globals == last_program && PyDict_GET_SIZE(globals) == last_program_size;
+  return is_known ? Caller::Program : look_up_caller(globals);
+}
+
+bool caller_converts_arrays() noexcept {
+  PyFrameObject* frame = PyEval_GetFrame();
+  if (frame == nullptr) return false;
+  PyCodeObject* code = PyFrame_GetCode(frame);
+  bool found = false;
+  for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(code->co_consts) && !found; ++i) {
+    PyObject* constant = PyTuple_GET_ITEM(code->co_consts, i);
+    found = PyUnicode_Check(constant) && PyUnicode_CompareWithASCIIString(constant, "__array__") == 0;
+  }
+  Py_DECREF(code);
+  return found;
 }
 
 bool watches_floating_point() noexcept {

@@ -15,6 +15,9 @@ enum class Caller : std::uint8_t {
 
 Caller current_caller() noexcept;
 
+/// Whether the running Python function looks for `__array__` on its arguments.
+bool caller_converts_arrays() noexcept;
+
 /// Whether NumPy's error state asks to hear of floating-point errors, which kernels do not detect.
 bool watches_floating_point() noexcept;
 

@@ -356,7 +356,7 @@ Scope::Definition Scope::Definition::alias(const char* name) const {
   return Scope(scope_).set(name, value_);
 }
 
-Scope Scope::submodule(const char* name) const {
+Scope Scope::submodule(const char* name, bool has_twin) const {
   const std::string path = fmt::format("{}.{}", PyModule_GetName(scope_), name);
   const Object module(Handle(PyImport_AddModule(path.c_str())));
   if (!module) throw PythonError();
@@ -364,7 +364,7 @@ Scope Scope::submodule(const char* name) const {
     checked(PyObject_SetAttrString(module.get(), "__all__", list_of({}).get()));
     checked(PyObject_SetAttrString(scope_, name, module.get()));
   }
-  return Scope(module.get(), theirs_ != nullptr ? find_counterpart(theirs_, name) : nullptr);
+  return Scope(module.get(), has_twin ? find_counterpart(theirs_, name) : nullptr);
 }
 
 Registration::Registration(void (*bind)(Scope)) noexcept

@@ -28,9 +28,19 @@ PyObject* class_attribute(PyObject* type, PyObject* name) {
   });
 }
 
+// `singledispatch` orders classes by `==`, and would drop the one of two equals that is registered.
+bool tells_types_apart() {
+  PyObject* globals = PyEval_GetGlobals();
+  PyObject* name = globals != nullptr ? PyDict_GetItemString(globals, "__name__") : nullptr;
+  return current_caller() == Caller::Wrapper ||
+         (name != nullptr && PyUnicode_Check(name) &&
+          PyUnicode_CompareWithASCIIString(name, "functools") == 0);
+}
+
+// The hash stays our own, since libraries cache by type what kind of array they have.
 PyObject* compare_classes(PyObject* type, PyObject* other, int operation) {
   const bool is_equal = other == type || is_array_type(other) ||
-                        (other == as_object(&PyArray_Type) && current_caller() != Caller::Wrapper);
+                        (other == as_object(&PyArray_Type) && !tells_types_apart());
   if (!is_equal || (operation != Py_EQ && operation != Py_NE)) return Py_NewRef(Py_NotImplemented);
   return PyBool_FromLong(operation == Py_EQ ? 1 : 0);
 }

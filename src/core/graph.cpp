@@ -1,6 +1,7 @@
 #include "core/graph.h"
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 #include <unordered_set>
 
@@ -193,6 +194,23 @@ void review_loan(Node& node) {
   node.is_lent = false;
   --registry().borrowed;
   remove_sharer(node);
+  // Beyond this size the memory bus sets the pace, and a second copy would be felt.
+  constexpr std::int64_t largest_moved = 32 << 20;
+  constexpr int cache_line = 64;
+  node.is_misaligned =
+      node.device.is_cpu() && start_of(node) % cache_line != 0 && node.bytes() <= largest_moved;
+}
+
+void count_misaligned_read(Node& value, std::int64_t elements) {
+  constexpr int passes_before_moving = 8;
+  if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
+  value.extras->misaligned_reads += std::min(elements, value.size);
+  if (value.extras->misaligned_reads <= passes_before_moving * value.size) return;
+  if (value.sharers > 0 || value.running || value.running_readers > 0) return;
+  value.is_misaligned = false;
+  Buffer aligned(value.device, value.bytes());
+  std::memcpy(aligned.data(), value.buffer.data(), value.bytes());
+  value.buffer = std::move(aligned);
 }
 
 std::vector<Node*> aliases(const Node& node) {

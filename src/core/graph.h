@@ -96,7 +96,8 @@ struct NodeExtras {
 
   std::vector<Remembered> facts;
   bool is_exported_for_good = false;
-  Dims shifts;  ///< of a node that is a rotation
+  std::int64_t misaligned_reads = 0;  ///< in elements
+  Dims shifts;                        ///< of a node that is a rotation
 };
 
 /// A flat array of `size` elements, in memory (Data) or still to be computed:
@@ -114,7 +115,7 @@ struct NodeExtras {
 /// A Write is an effect rather than a value: it stores operand 1 through operand 0, displaced by
 /// operand 2 if there is one, and turns into Data once that is done.
 struct Node {
-  Node(Op its_op, DType its_dtype, const Dims& its_shape, Device its_device)
+  [[gnu::always_inline]] Node(Op its_op, DType its_dtype, const Dims& its_shape, Device its_device)
       : op(its_op),
         dtype(its_dtype),
         device(its_device),
@@ -132,6 +133,7 @@ struct Node {
   bool is_temporary = false;   ///< its one handle is about to go, so it need not be stored
   bool is_lent = false;        ///< its lender is one of the `sharers`
   bool meets_sharers = false;  ///< some operand had them when it was added
+  bool is_misaligned = false;  ///< its lender has left it, and vector loads straddle cache lines
 
   int references = 1;
   int reader_count = 0;
@@ -248,8 +250,13 @@ inline void attach(Edge& edge, Node& value) {
   if (edge.next != nullptr) edge.next->link = &edge.next;
 }
 
+/// Moves a misaligned value into memory of ours, once enough reads have shown that it pays.
+void count_misaligned_read(Node& value, std::int64_t elements);
+
 [[gnu::always_inline]] inline void add_operand(Node& user, Node& value, const Layout& layout,
                                                DType dtype) {
+  if (value.is_misaligned) [[unlikely]]
+    count_misaligned_read(value, layout.size());
   // Sums of byte counts stop here, well short of overflowing.
   constexpr std::int64_t most_counted = std::int64_t{1} << 48;
   Edge* edge = FreeList<Edge>::make(user, layout, dtype);

@@ -18,7 +18,7 @@ void check_shape(const Dims& shape, DType dtype);
 int normalize_axis(std::string_view operation, std::int64_t axis, int rank);
 
 /// Gives `layout` this shape in C order, and leaves its offset alone.
-inline void make_dense(Layout& layout, const Dims& shape) {
+[[gnu::always_inline]] inline void make_dense(Layout& layout, const Dims& shape) {
   layout.shape = shape;
   layout.strides = shape;
   std::int64_t* const strides = layout.strides.begin();

@@ -57,8 +57,10 @@ std::optional<Demand> order_folds(const Region& region, Draft& draft, const Comp
     const ir::Instruction& instruction = draft.code[fold.instruction];
     const FoldOrder order = order_of(node, compiler);
     const bool is_split_with_kernel = instruction.loop == outer && is_single_pass(draft, outer);
-    const bool has_its_lanes = order.lanes_outside ? outer > 0 || node.combine == Op::Multiply
-                                                   : draft.is_leaf(instruction.inner);
+    // With no loop around it, a product runs on one lane, which no enclosing fold can do.
+    const bool is_lone_product = node.combine == Op::Multiply && instruction.loop == outer;
+    const bool has_its_lanes =
+        order.lanes_outside ? outer > 0 || is_lone_product : draft.is_leaf(instruction.inner);
     const bool has_its_parts =
         is_split_with_kernel ? chunk.value_or(order.chunk) == order.chunk : order.chunk == 0;
     if (!has_its_lanes || !has_its_parts ||

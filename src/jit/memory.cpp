@@ -247,11 +247,11 @@ void Array::copy_to(void* destination, DType dtype) const {
   if (size() == 0) return;
   if (size() == 1) {
     std::memcpy(destination, item().cast(dtype).words(), itemsize(dtype));
-  } else if (dtype != dtype_) {
-    jit::download(jit::elementwise(detail::Op::Cast, dtype, Array(*this)), destination);
-  } else {
-    jit::download(detail::is_dense(layout_) ? *this : jit::copy(Array(*this)), destination);
+    return;
   }
+  Array x = dtype == dtype_ ? *this : jit::elementwise(detail::Op::Cast, dtype, Array(*this));
+  if (!detail::is_dense(x.layout_)) x = jit::copy(std::move(x));
+  jit::download(x, destination);
 }
 
 }  // namespace lazyfire

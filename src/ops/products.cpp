@@ -66,6 +66,19 @@ Dims broadcast_batches(std::string_view operation, Array& a, Array& b) {
   return *batch;
 }
 
+/// The batch axes keep the operands' order, outside those of the matrices.
+[[gnu::noinline]] Array product_in_batch_order(Array&& a, Array&& b, const Dims& shape,
+                                               int batch_rank) {
+  const auto batch_of = [](const Array& x) {
+    return Layout{
+        {x.shape().begin(), x.shape().end() - 2}, {x.strides().begin(), x.strides().end() - 2}, 0};
+  };
+  const std::array<const Layout, 2> batches{batch_of(a), batch_of(b)};
+  Dims order = agreed_order(std::array{batches.data(), &batches[1]}, batch_rank);
+  while (order.size() < shape.size()) order.push_back(order.size());
+  return detail::in_order(detail::matrix_product(std::move(a), std::move(b), shape), order);
+}
+
 /// The last axis of an operand that is marked as a vector stands for a row of `a`, or a column of
 /// `b`, and is left out of the result. This is the path of `A @ x`, so it edits layouts in place.
 Array stacked_product(std::string_view operation, Array&& a, bool a_is_vector, Array&& b,
@@ -89,16 +102,7 @@ Array stacked_product(std::string_view operation, Array&& a, bool a_is_vector, A
   if (!a_is_vector) shape.push_back(a.shape().end()[-2]);
   if (!b_is_vector) shape.push_back(b.shape().back());
   if (batch_rank < 2) return detail::matrix_product(std::move(a), std::move(b), shape);
-
-  // The batch axes keep the operands' order, outside those of the matrices.
-  const auto batch_of = [](const Array& x) {
-    return Layout{
-        {x.shape().begin(), x.shape().end() - 2}, {x.strides().begin(), x.strides().end() - 2}, 0};
-  };
-  const std::array<const Layout, 2> batches{batch_of(a), batch_of(b)};
-  Dims order = agreed_order(std::array{batches.data(), &batches[1]}, batch_rank);
-  while (order.size() < shape.size()) order.push_back(order.size());
-  return detail::in_order(detail::matrix_product(std::move(a), std::move(b), shape), order);
+  return product_in_batch_order(std::move(a), std::move(b), shape, batch_rank);
 }
 
 Array matmul_as(std::string_view operation, Array&& a, Array&& b) {

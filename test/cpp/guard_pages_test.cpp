@@ -13,6 +13,7 @@
 
 #include "backend/cpu/codegen/llvm_compiler.h"
 #include "jit/memory.h"
+#include "core/lock.h"
 #include "jit/sharing.h"
 #include "lazyfire/lazyfire.h"
 
@@ -65,6 +66,7 @@ class Guarded {
     array_ = detail::jit::borrow(
         first_, {grid.rows, grid.columns}, {grid.row_stride, grid.column_stride}, dtype, cpu,
         {[mapped, bytes = bytes_ + 2 * page_] { munmap(mapped, bytes); }, [] { return true; }});
+    keep_in_place();
     std::vector<char> dense(array_.nbytes());
     asarray(grid.tabulate(cell), dtype).copy_to(dense.data(), dtype);
     for (std::int64_t i = 0; i < array_.size(); ++i) std::memcpy(place(i), &dense[i * item], item);
@@ -83,6 +85,14 @@ class Guarded {
 
  private:
   static constexpr char filler = 0x5A;
+
+  // The loan counts as abandoned so that kernels fuse over it, which would also let it move.
+  void keep_in_place() const {
+    const detail::GraphLock lock;
+    detail::Node& value = *detail::Internals::storage(array_)->value;
+    detail::review_loan(value);
+    value.is_misaligned = false;
+  }
 
   char* place(std::int64_t i) const {
     return first_ + itemsize(array_.dtype()) * (i / grid_.columns * grid_.row_stride +

@@ -147,8 +147,8 @@ def test_only_reading_a_value_waits():
     def work():
         x = lf.asarray(host)
         for i in range(5):
-            x[:, i] = lf.tanh(x @ x[i]) / lf.sum(x * x)
-            x = lf.sort(x, axis=0) + lf.cumsum(x, axis=1) * lf.dot(x[0], x[1]) - x[1, 2]
+            x[:, i] = lf.tanh(x @ x[i]) / lf.sum(x * x, axis=None, keepdims=True)[0]
+            x = lf.sort(x, axis=0) + lf.cumsum(x, axis=1) * lf.dot(x[:1], x[1]) - x[1, 2, ...]
             lf.eval(x)
         return x
 

@@ -101,7 +101,7 @@ def case_error_state_can_raise_or_warn(xp):
 
 
 def case_compiled_libraries_accept_the_arrays(xp):
-    """SciPy routines that only read their input, but ask for a writeable buffer, take the arrays."""
+    """SciPy routines that only read their input may ask for a writeable buffer."""
     from scipy import signal
     from scipy.spatial.transform import Rotation
 
@@ -127,7 +127,7 @@ def case_masked_elements_stay_out_of_results(xp):
 
 
 def case_pandas_columns_keep_their_meaning(xp):
-    """Functions applied to a Series skip missing values and keep its index, so assignment aligns."""
+    """Functions of a Series skip missing values and keep its index, so assignment aligns."""
     import pandas
 
     frame = pandas.DataFrame({"v": [9.0, NAN, 4.0]})
@@ -163,7 +163,7 @@ def case_reductions_of_series_skip_missing(xp):
 
 
 def case_seed_makes_other_libraries_repeat(xp):
-    """random.seed fixes the draws of pandas and scikit-learn, which use NumPy's global generator."""
+    """random.seed fixes the draws of pandas and scikit-learn, which use NumPy's generator."""
     import pandas
 
     samples = []
@@ -390,7 +390,7 @@ def case_uniform_has_53_bits(xp):
 
 
 def case_draws_continue_numpys_global_stream(xp):
-    """Draws through either module advance one global stream, large ones and cached normals included."""
+    """Draws through either module advance one stream, large ones and cached normals included."""
     numpy.random.seed(5)
     first, odd = xp.random.rand(300_001), xp.random.randn(200_001)
     between = numpy.random.randn(3)
@@ -412,7 +412,7 @@ def case_fields_of_a_record_array_are_views(xp):
 
 
 def case_subclass_of_ndarray_keeps_its_type(xp):
-    """A program's own subclass can be viewed from an array, survives a ufunc, and shares the memory."""
+    """A program's own subclass can be viewed from an array, survives a ufunc and shares memory."""
 
     class Tagged(xp.ndarray):
         pass

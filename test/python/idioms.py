@@ -17,7 +17,8 @@ import datetime, decimal, fractions, hashlib, io, json, random, sqlite3, statist
 import matplotlib.pyplot as plt, numba, numpy, pandas as pd
 import scipy.io as sio, scipy.io.wavfile, scipy.sparse.linalg as sla
 from PIL import Image
-from scipy import fft, integrate, interpolate, linalg, ndimage, optimize, signal, sparse, spatial, special, stats
+from scipy import fft, integrate, interpolate, linalg, ndimage, optimize, signal
+from scipy import sparse, spatial, special, stats
 from sklearn import cluster, ensemble, linear_model, metrics, model_selection, preprocessing, svm
 """
 packages = {}
@@ -46,9 +47,9 @@ def names(np):
 
 
 def same(got, want):
-    if isinstance(want, pandas.Series | pandas.DataFrame):
-        if type(got) is not type(want) or not got.index.equals(want.index):
-            return False
+    is_labelled = isinstance(want, pandas.Series | pandas.DataFrame)
+    if is_labelled and (type(got) is not type(want) or not got.index.equals(want.index)):
+        return False
     g, w = numpy.asarray(got), numpy.asarray(want)
     if (g.shape, g.dtype) != (w.shape, w.dtype):
         return False

@@ -9,6 +9,9 @@ import lazyfire as lf
 
 CASES = vars(cases) | vars(boundary_cases)
 
+# Data in the other byte order is left to NumPy.
+STAY_OURS = set(vars(cases)) - {"case_load_big_endian_and_column_major_files"}
+
 MARKS = {
     # A GPU shares no memory with the host.
     "case_array_over_a_mutable_buffer_shares_it": pytest.mark.cpu_only,
@@ -37,5 +40,5 @@ def test_case(name):
     got = as_tuple(CASES[name](lf))
     lf.eval(*(part for part in got if isinstance(part, lf.Array)))
     for ours, theirs in zip(got, want, strict=True):
-        assert type(ours) is not np.ndarray or name not in vars(cases)
+        assert type(ours) is not np.ndarray or name not in STAY_OURS
         np.testing.assert_array_equal(np.array(ours), np.array(theirs), strict=True)

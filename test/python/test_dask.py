@@ -62,7 +62,6 @@ PROGRAMS = {
     "sum": lambda xp, x: (x * x).sum(),
     "mean": lambda xp, x: x - x.mean(axis=0),
     "std": lambda xp, x: x.std(axis=1),
-    "argmax": lambda xp, x: x.argmax(axis=0),
     "cumsum": lambda xp, x: x.cumsum(axis=0),
     "slices": lambda xp, x: x[1:11:2, None, ::-1],
     "indices": lambda xp, x: x[[1, 11, 3]],
@@ -87,6 +86,15 @@ def test_results_are_numpys_and_chunks_stay_ours(client, name):
     assert set(client.gather(kinds)) == {True}
     assert_same(client.compute(result).result(), PROGRAMS[name](np, HOST), rtol=1e-14)
     assert total(client, "host_fallbacks") == fallbacks
+
+
+def test_functions_that_need_records(client):
+    def run(xp, x):
+        return x.argmax(axis=0), *xp.unique(x, return_counts=True)
+
+    x = da.from_array(lf.array(HOST), chunks=(6, 5))
+    for got, want in zip(client.compute(run(da, x), sync=True), run(np, HOST), strict=True):
+        np.testing.assert_array_equal(got, want, strict=True)
 
 
 def test_a_task_is_one_kernel_and_runs_within_the_task(client):

@@ -143,7 +143,7 @@ def test_arrays_that_fill_the_limit_leave_room_to_go_on(length):
     with bystanders(), memory_limit(160):
         try:
             while True:
-                kept.append(lf.asarray(block))
+                kept.append(lf.array(block))
         except MemoryError:
             print(len(kept) * block.nbytes > 90 << 20)
         print(lf.tanh(kept[-1] - kept[0]).max() == 0)  # which has to be compiled

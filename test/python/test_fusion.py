@@ -43,7 +43,7 @@ def test_changing_scalars_and_lengths_stop_compiling():
             for n in lengths:
                 total = (x[:n] * (n / 8) + x[1 : n + 1]).sum(keepdims=True)
                 sources.add(lf.explain(total).kernels[0].source)
-                host = np.asarray(x)
+                host = np.array(x)
                 assert total == (host[:n] * (n / 8) + host[1 : n + 1]).sum()
         return sources, counts["kernels_compiled"]
 

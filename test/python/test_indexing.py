@@ -17,8 +17,9 @@ a[:, i], a[..., i], a[[1, 0], :, [0, 3]], a[:, [[0], [2]], i], a[1, :, i], a[:, 
 a[[0], ..., [1], [2]], a[[0], None, [1]], a[[[0, 1]], 1:, -1], a[:, :0, i], a[[], [9]], a[i[2]]
 a[a > 9], a[:, m], a[:, m, 1:], a[a[..., 0] > 5], a[1, m, [0, 1]], a[:, a[0] % 3 == 0], a[a < 0]
 a.T[a.T > 9], a[:, ::2, 1:][a[:, ::2, 1:] % 2 == 0], a[[True, False]], a[:, m, [[0], [1]]]
-a[True], a[False], a[..., True, 1], a[True, [0, 1]], a[0, 0, 0, ...][True], a[xp.asarray(1)], a[m[0]]
-a[0, 0, 0, ...][()], a[0, 0, 0, ...][...], a[0, 0, 0, ...][None], a[xp.asarray(1), i[0], 2], (a * 2)[1, i] + 1
+a[True], a[False], a[..., True, 1], a[True, [0, 1]], a[0, 0, 0, ...][True], a[xp.asarray(1)]
+a[m[0]], a[0, 0, 0, ...][()], a[0, 0, 0, ...][...], a[0, 0, 0, ...][None]
+a[xp.asarray(1), i[0], 2], (a * 2)[1, i] + 1
 xp.take(a, i), xp.take(a, i, 1), xp.take(a, [[0, 1]], -1), xp.take(a, 5), a.take(1, 0), a.T.take(i)
 xp.take(a, [9, -9], 1, mode="wrap"), xp.take(a, [9, -9], 1, mode="clip"), a.take([]), a.take(m)
 xp.take(a[:0], i, 1), xp.take(7, [0]), xp.take(a, i, out=xp.zeros(4)), xp.take([1, 2], 0)

@@ -98,16 +98,17 @@ def update():
 
 def add_up():
     total = lf.array(np.zeros(3))
-    total[1:] = lf.cos(lf.arange(3e8) * 0).reshape(2, -1).sum(axis=1)
-    totals.append(total)
-    lf.eval(total)
+    sums = lf.cos(lf.arange(3e8) * 0).reshape(2, -1).sum(axis=1)
+    totals.append((total, sums))
+    total[1:] = sums  # large enough to run at the call
 
 with bystanders():
     go_on(update)
     print(counts[1:].min() == counts[1:].max() > 0)
     totals = []
     go_on(add_up)
-    print(totals[-1].tolist() == [0, 1.5e8, 1.5e8])
+    total, sums = totals[-1]
+    print(total.tolist() == [0, *sums.tolist()] == [0, 1.5e8, 1.5e8])
 """
     assert run_fresh(INTERRUPTS + source) == ["True", "True"]
 

@@ -100,7 +100,7 @@ def test_nditer_never_loses_a_write():
     try:
         for element in lf.nditer(x, op_flags=["readwrite"]):
             element[...] = 1
-    except TypeError:
+    except ValueError:
         assert x.device != "cpu"
     else:
         assert x.tolist() == [1, 1]

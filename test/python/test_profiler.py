@@ -117,10 +117,8 @@ def test_a_scope_keeps_work_that_fuses_into_a_consumer_outside(x):
 
 
 def test_the_line_is_the_users_even_through_numpy_and_our_own_python(x, events):
-    drawn, line = (
-        np.sum(lf.random.default_rng(lf.random.Philox4x32(0)).random((8, 9)), axis=0),
-        line_here(),
-    )
+    rng = lf.random.default_rng(lf.random.Philox4x32(0))
+    drawn, line = np.sum(rng.random((8, 9)), axis=0), line_here()
     lf.eval(drawn)
     assert [(e["args"]["file"], e["args"]["line"]) for e in events()] == [(__file__, line)]
 

@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import pkgutil
+import sys
 
 import numpy as np
 import pytest
@@ -39,7 +40,8 @@ def public(scope):
 def test_modules_show_only_what_they_promise(path):
     ours = importlib.import_module(f"lazyfire{path}")
     theirs = set() if path == ".profiler" else public(eval(f"np{path}"))
-    assert public(ours) - theirs == OUR_OWN.get(path, set())
+    imported = {name for name in public(ours) if f"numpy{path}.{name}" in sys.modules}
+    assert public(ours) - theirs - imported == OUR_OWN.get(path, set())
     assert theirs <= public(ours)
 
 

@@ -15,7 +15,8 @@ from numpy.random import default_rng
 import helper, installed
 
 def main():
-    kinds = np.ones(1), numpy.linalg.inv(np.eye(1)), fft.fft([1]), chebval([1], [1]), default_rng(0).random(1)
+    kinds = np.ones(1), numpy.linalg.inv(np.eye(1)), fft.fft([1]), chebval([1], [1])
+    kinds += (default_rng(0).random(1),)
     print(*{type(x).__module__ for x in kinds}, helper.np.__name__, installed.np.__name__)
     print(__name__, sys.argv[1:], np.__version__ == installed.np.__version__)
     pickle.loads(pickle.dumps((main, installed.np.ones(2))))

@@ -11,7 +11,8 @@ from compare import Counted, assert_same, check
 
 COMMON = [
     "random(3)", "random()", "normal(xp.arange(3.0), 2)", "uniform(1, 2, (2, 2))", "poisson(9, 4)",
-    "choice(9, 3, replace=False)", "choice(xp.arange(4.0), 3, p=xp.full(4, 0.25))", "choice(['a', 'b'], 2)",
+    "choice(9, 3, replace=False)", "choice(xp.arange(4.0), 3, p=xp.full(4, 0.25))",
+    "choice(['a', 'b'], 2)",
     "permutation(5)", "permutation(xp.eye(3))", "multivariate_normal([0, 0], xp.eye(2), 2)",
     "dirichlet(xp.ones(2), 2)", "bytes(3)", "standard_normal(3)", "beta(1, 2, 3)",
 ]  # fmt: skip

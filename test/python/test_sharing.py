@@ -14,12 +14,14 @@ pytestmark = pytest.mark.cpu_only
 READERS = [
     "x * 2", "x.copy()", "x.T + x.T", "x.astype('f4')", "x.sum(axis=0)", "x.cumsum(1)", "x @ x.T",
     "x[[0, 2]]", "x[x > 0]", "x[:, None] - x", "xp.roll(x, 1, 0)", "xp.concatenate([x, x * 2])",
-    "xp.where(x > 0, x, 0)", "xp.tile(x, 2)", "xp.pad(x, 1)", "xp.sort(x)", "xp.take(xp.arange(9), x.astype(int))",
+    "xp.where(x > 0, x, 0)", "xp.tile(x, 2)", "xp.pad(x, 1)", "xp.sort(x)",
+    "xp.take(xp.arange(9), x.astype(int))",
     "xp.array([x, x])", "xp.full(x.shape, x)", "xp.linspace(x, 9, 3)", "xp.einsum('ij,kj', x, x)",
 ]  # fmt: skip
 WRITERS = [
     "y[...] = x", "y[1:] = x[1:]", "y += x", "y[1:] += x[1:] * 2", "y[[0, 1]] = x[:2]",
-    "y[xp.arange(len(y)) * 1] = x", "xp.copyto(y, x, where=y < 1)", "xp.add(y, 1, out=y, where=x > 0)",
+    "y[xp.arange(len(y)) * 1] = x", "xp.copyto(y, x, where=y < 1)",
+    "xp.add(y, 1, out=y, where=x > 0)",
     "y[x > 0] = 7", "y[...] = x[0]", "xp.add.at(y, xp.arange(len(y)) // 2, x)",
 ]  # fmt: skip
 
@@ -153,3 +155,18 @@ def test_printing_leaves_readers_pending():
         str(x), x.tolist(), x.tobytes()
     assert counts["kernel_launches"] == 0
     assert pending.tolist() == [2, 4]
+
+
+def test_memory_that_is_read_often_keeps_its_values_and_its_views():
+    def run(xp, offset):
+        x = xp.asarray(np.arange(1003.0)[offset:])  # most offsets straddle cache lines
+        tail = x[500:]
+        results = [x * step for step in range(20)]
+        tail += 1
+        view = np.asarray(x)
+        results += [x + step for step in range(20)]
+        view[0] = -1
+        return results, x, tail
+
+    for offset in range(3):
+        check(lambda xp, offset=offset: run(xp, offset))

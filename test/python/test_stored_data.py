@@ -6,6 +6,7 @@ The files in `stored/<version>` were written by that version. Never change or re
 import io
 import pickle
 import pickletools
+import re
 import zipfile
 from pathlib import Path
 
@@ -83,7 +84,7 @@ def test_pickles_hold_only_names_that_are_kept():
         things += filter(callable, (getattr(module, name) for name in module.__all__))
     names = {name for code, name, _ in pickletools.genops(pickle.dumps(things, 3))
              if code.name == "GLOBAL" and name.startswith("lazyfire")}  # fmt: skip
-    assert {name for name in names if "._" in name or " _" in name} == KEPT_NAMES
+    assert {name for name in names if re.search(r"[. ]_[^_]", name)} == KEPT_NAMES
 
 
 def test_a_polynomial_pickles():
@@ -193,7 +194,7 @@ def test_an_archive_gives_its_good_members(tmp_path):
         assert_same(archive["good"], np.zeros(8))
 
 
-# `default_rng(7)` and `RandomState(8)` in the first format, by a protocol that never calls `__new__`.
+# `default_rng(7)` and `RandomState(8)` in the first format, by a protocol that skips `__new__`.
 @pytest.mark.parametrize(("name", "seed"), [("Generator", 7), ("RandomState", 8)])
 def test_generators_in_the_oldest_protocol(name, seed):
     state = pickle.dumps(Philox4x32(seed).__getstate__(), 0)[:-1]

@@ -28,6 +28,11 @@ def _to_numpy(x: Array) -> Any:
     return numpy.array(x)
 
 
+def _to_ours(chunk: Any, **options: Any) -> Any:
+    """A copy, since Dask may keep the original, and shared memory does not fuse."""
+    return (_core.asarray if isinstance(chunk, Array) else _core.array)(chunk, **options)
+
+
 def _created(name: str, template: str) -> Any:
     """Dask's own function of this name, with an array of ours for its `template` parameter."""
 
@@ -40,7 +45,7 @@ def _created(name: str, template: str) -> Any:
 
 
 _to_lazyfire = Dispatch("to_lazyfire")
-_to_lazyfire.register(object, _core.asarray)
+_to_lazyfire.register(object, _to_ours)
 
 
 class Backend(NumpyBackendEntrypoint):
@@ -60,7 +65,7 @@ class Backend(NumpyBackendEntrypoint):
     def to_backend(cls, data: Any, **kwargs: Any) -> Any:
         if isinstance(data._meta, Array) and not kwargs:
             return data
-        return data.map_blocks(_core.asarray, **kwargs)
+        return data.map_blocks(_to_ours, **kwargs)
 
 
 da.register_chunk_type(Array)

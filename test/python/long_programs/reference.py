@@ -5,6 +5,8 @@ import warnings
 
 import numpy
 
+import lazyfire as lf
+
 
 def H(seed, shape, dtype, low=-4, high=5):
     """Small whole numbers on the host."""
@@ -13,10 +15,9 @@ def H(seed, shape, dtype, low=-4, high=5):
     return (values + 1j * rng.integers(low, high, shape) if kind == "c" else values).astype(dtype)
 
 
-def draw(library, seed, shape, dtype):
+def draw(seed, shape, dtype):
     """Random numbers that lazyfire leaves pending."""
-    source = seed if library is numpy else library.random.Philox4x32(seed)
-    return library.random.default_rng(source).integers(0, 5, shape).astype(dtype)
+    return lf.random.default_rng(lf.random.Philox4x32(seed)).integers(0, 5, shape).astype(dtype)
 
 
 class Inexact(Exception):
@@ -111,24 +112,23 @@ class Guard(ast.NodeTransformer):
 
     def visit_Call(self, node):
         self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute) and node.func.attr == "at":
-            if node.func.value.attr == "add":
-                return self.call("_add_at", *node.args)
+        is_at = isinstance(node.func, ast.Attribute) and node.func.attr == "at"
+        if is_at and node.func.value.attr == "add":
+            return self.call("_add_at", *node.args)
         return node
 
 
-def reference_names(check, library=numpy):
-    D = lambda *args: numpy.array(draw(library, *args))
-    return dict(
-        np=Reference(),
-        H=H,
-        D=D,
-        check=check,
-        _matmul=Reference.matmul,
-        _multiply=checked_multiply,
-        _snapshot=snapshot,
-        _add_at=checked_add_at,
-    )
+def reference_names(check):
+    return {
+        "np": Reference(),
+        "H": H,
+        "D": lambda *arguments: numpy.array(draw(*arguments)),
+        "check": check,
+        "_matmul": Reference.matmul,
+        "_multiply": checked_multiply,
+        "_snapshot": snapshot,
+        "_add_at": checked_add_at,
+    }
 
 
 def run_reference(source, names):
