@@ -50,7 +50,7 @@ class FlatIterator:
     @property
     def coords(self) -> tuple[int, ...]:
         """The indices of the next element."""
-        return self._elements.coords
+        return self._elements.coords  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return self.base.size
@@ -74,7 +74,7 @@ class FlatIterator:
             _write_flat(self.base, key, values)
 
     def __array__(self, dtype: Any = None, *, copy: bool | None = None) -> numpy.ndarray[Any, Any]:
-        return numpy.asarray(self.base).flat.__array__(dtype, copy=copy)  # type: ignore[call-overload, no-any-return]
+        return numpy.asarray(self.base).flat.__array__(dtype, copy=copy)  # type: ignore[arg-type]
 
     def __eq__(self, other: Any) -> Any:
         return self.copy() == other

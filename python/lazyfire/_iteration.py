@@ -12,18 +12,19 @@ from lazyfire._fallback import Facade, forward
 __all__ = ["nditer", "vectorize"]
 
 
+_numpy_iterator = forward(numpy.nditer, kind="library")
+
+
 def _as_operand(x: Any) -> Any:
-    if not isinstance(x, Array):
-        return x
-    host = numpy.asarray(x)
-    if x.device != "cpu":
-        host.flags.writeable = False  # a write to this copy would be lost
-    return host
+    if isinstance(x, Array) and x.device != "cpu":
+        x = x.view()
+        x.flags.writeable = False  # NumPy walks a copy, so a write would be lost
+    return x
 
 
-def _iterate(op: Any, *args: Any, **kwargs: Any) -> numpy.nditer:
+def _iterate(op: Any, *args: Any, **kwargs: Any) -> Any:
     operands = [*map(_as_operand, op)] if isinstance(op, (list, tuple)) else _as_operand(op)
-    return numpy.nditer(operands, *args, **kwargs)
+    return _numpy_iterator(operands, *args, **kwargs)
 
 
 class nditer(metaclass=Facade):
@@ -38,5 +39,5 @@ class nditer(metaclass=Facade):
 class vectorize(numpy.vectorize):
     """NumPy's `vectorize`, taking and giving our arrays. It is a Python loop, so nothing fuses."""
 
-    __module__ = "lazyfire"
+    __module__ = "lazyfire"  # type: ignore[assignment]
     __call__ = forward(numpy.vectorize.__call__, "vectorize.__call__")

@@ -11,7 +11,7 @@ from numba.extending import register_model, typeof_impl, unbox
 from lazyfire import _core
 
 
-class SharedArray(types.Array):  # type: ignore[misc]
+class SharedArray(types.Array):
     """An array of ours, which compiled code sees through a NumPy view."""
 
     def __init__(self, model: Any) -> None:
@@ -35,7 +35,7 @@ def _unbox_array(kind: SharedArray, array: Any, context: Any) -> Any:
     return native
 
 
-unbox(SharedArray)(_unbox_array)
+unbox(SharedArray)(_unbox_array)  # type: ignore[no-untyped-call]
 
 # Numba picks a type by `__class__`, which for our arrays is NumPy's.
 _type_of_numpy_array = typeof_impl.dispatch(numpy.ndarray)

@@ -47,7 +47,7 @@ def implementation(function: Any, is_for_library: bool) -> Callable[..., Any]:
             (numpy.lib.stride_tricks, lazyfire.lib.stride_tricks),
         ):
             if getattr(theirs, function.__name__, None) is function:
-                return getattr(ours, function.__name__)  # type: ignore[no-any-return]
+                return getattr(ours, function.__name__)  # type: ignore[no-any-return, union-attr]
     return forward(function, kind="library" if is_for_library else "fallback")  # type: ignore[no-any-return]
 
 
@@ -55,7 +55,7 @@ def takes_precedence(other: object) -> bool:
     """Whether `array + other` is left to `other`: as in NumPy, or since it can hold our arrays."""
     kind = type(other)
     if hasattr(kind, "__array_ufunc__"):
-        return kind.__array_ufunc__ is None or package_of(kind.__module__) in WRAPPERS  # type: ignore[attr-defined]
+        return kind.__array_ufunc__ is None or package_of(kind.__module__) in WRAPPERS
     priority = getattr(other, "__array_priority__", 0)
     return isinstance(priority, (int, float)) and priority > 0
 

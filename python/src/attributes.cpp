@@ -92,7 +92,8 @@ Object with_address(Self self, const char* name) {
 // is told the truth, so that what it stores, as in a pandas index, is NumPy's.
 Object get_class(Self self) {
   const Caller caller = current_caller();
-  const bool poses = caller == Caller::Library ? !caller_converts_arrays() : caller != Caller::Wrapper;
+  const bool poses =
+      caller == Caller::Library ? !caller_converts_arrays() : caller != Caller::Wrapper;
   return Object(Handle(as_object(poses ? &PyArray_Type : Py_TYPE(self.object))));
 }
 

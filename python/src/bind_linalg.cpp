@@ -5,6 +5,7 @@
 #include "binding.h"
 #include "core/fail.h"
 #include "core/layout.h"
+#include "lazyfire/elementwise.h"
 #include "lazyfire/linalg.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/products.h"
@@ -22,6 +23,18 @@ linalg::NormOrder norm_order(Handle ord) {
   if (text == "fro" || text == "f") return linalg::frobenius;
   if (text == "nuc") return linalg::nuclear;
   fail<ValueError>("invalid norm order '{}'", text);
+}
+
+/// Since NumPy 2.5, the results of `eig` are complex whatever their values.
+Array as_eig_result(Array x) {
+  static const bool is_always_complex = [] {
+    const Object version = import_from("numpy", "__version__");
+    const Object parsed = call(import_from("numpy.lib", "NumpyVersion"), {version});
+    return std::pair(parsed.attribute("major").as<int>(), parsed.attribute("minor").as<int>()) >=
+           std::pair(2, 5);
+  }();
+  const DType dtype = is_always_complex ? promote_types(x.dtype(), complex64) : x.dtype();
+  return astype(std::move(x), dtype, false);
 }
 
 bool is_upper_triangle(std::string_view uplo) {
@@ -72,9 +85,12 @@ void bind_decompositions(Scope m) {
         [](Array a, std::string_view uplo) {
           return linalg::eigvalsh(std::move(a), is_upper_triangle(uplo));
         });
-  m.def("eig(a)", "The eigenvalues and right eigenvectors of a square matrix.",
-        [](Array a) { return eigen_tuple("EigResult", linalg::eig(std::move(a))); });
-  m.def("eigvals(a)", "The eigenvalues of a square matrix.", linalg::eigvals);
+  m.def("eig(a)", "The eigenvalues and right eigenvectors of a square matrix.", [](Array a) {
+    const auto [values, vectors] = linalg::eig(std::move(a));
+    return eigen_tuple("EigResult", {as_eig_result(values), as_eig_result(vectors)});
+  });
+  m.def("eigvals(a)", "The eigenvalues of a square matrix.",
+        [](Array a) { return as_eig_result(linalg::eigvals(std::move(a))); });
 }
 
 void bind_solvers(Scope m) {

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
+#include "lazyfire/views.h"
 #include "ufunc_type.h"
 
 namespace lazyfire::python {
@@ -105,8 +106,11 @@ LAZYFIRE_BINDINGS(products, m) {
   m.def("cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None)", "The cross product of vectors.",
         [](Array a, Array b, std::int64_t a_axis, std::int64_t b_axis, std::int64_t result_axis,
            std::optional<std::int64_t> axis) {
-          return cross(std::move(a), std::move(b), axis.value_or(a_axis), axis.value_or(b_axis),
-                       axis.value_or(result_axis));
+          a = moveaxis(std::move(a), axis.value_or(a_axis), -1);
+          b = moveaxis(std::move(b), axis.value_or(b_axis), -1);
+          // NumPy warns of these, and from 2.5 refuses them.
+          if (a.shape().back() == 2 || b.shape().back() == 2) refuse("cross of 2-element vectors");
+          return cross(std::move(a), std::move(b), -1, -1, axis.value_or(result_axis));
         });
   m.def("einsum(*operands, out=None, dtype=None, order='K', casting='safe', optimize=False)",
         "An Einstein sum. Operands are contracted in a cheap order, whatever `optimize` says.",

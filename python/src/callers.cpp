@@ -53,8 +53,8 @@ bool last_error_state_watches = false;
 
 Caller current_caller() noexcept {
   PyObject* globals = PyEval_GetGlobals();
-  const bool is_known =
-      globals != nullptr && globals == last_program && PyDict_GET_SIZE(globals) == last_program_size;
+  const bool is_known = globals != nullptr && globals == last_program &&
+                        PyDict_GET_SIZE(globals) == last_program_size;
   return is_known ? Caller::Program : look_up_caller(globals);
 }
 
@@ -65,7 +65,8 @@ bool caller_converts_arrays() noexcept {
   bool found = false;
   for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(code->co_consts) && !found; ++i) {
     PyObject* constant = PyTuple_GET_ITEM(code->co_consts, i);
-    found = PyUnicode_Check(constant) && PyUnicode_CompareWithASCIIString(constant, "__array__") == 0;
+    found =
+        PyUnicode_Check(constant) && PyUnicode_CompareWithASCIIString(constant, "__array__") == 0;
   }
   Py_DECREF(code);
   return found;

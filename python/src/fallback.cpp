@@ -14,6 +14,7 @@
 #include "jit/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
+#include "numpy_arrays.h"
 #include "twin.h"
 
 namespace lazyfire::python {
@@ -198,6 +199,11 @@ class Crossing {
   }
 
   Object adopted(Object host) {
+    // A client of the Array API needs its namespace, and can do without a dtype's metadata.
+    if (PyDataType_METADATA(PyArray_DESCR(as_numpy(host))) != nullptr &&
+        PyArray_ISNUMBER(as_numpy(host)) && current_caller() == Caller::Standard) {
+      host = call(host.attribute("view"), {host.attribute("dtype").attribute("str")});
+    }
     if (!can_adopt(host) || (handling_.kind == Kind::Library && mirrors_.empty())) return host;
     if (std::optional<Array> ours = as_view_of_ours(host)) {
       for (const HostMirror& mirror : mirrors_) {

@@ -63,6 +63,11 @@ std::optional<double> huge_integer(const Ufunc& ufunc, PyObject* object) {
   return compares ? std::optional(sign * std::numeric_limits<double>::infinity()) : std::nullopt;
 }
 
+/// NumPy 2.5 changed the sign that `nextafter` gives from one float16 zero to the other.
+bool depends_on_version(const Ufunc& ufunc) {
+  return ufunc.name() == "nextafter";
+}
+
 std::optional<Array> where_mask(Handle where) {
   if (where.get() == Py_True) return std::nullopt;
   return where.as<Array>();
@@ -134,6 +139,9 @@ Object call_with_options(const Ufunc& ufunc, Handle arguments, Handle out, Handl
     const Object& other = items[ufunc.nin() - 1 - i];
     inputs.push_back(other.is_array() ? ufunc_operand(ufunc, items[i].get(), other.get())
                                       : items[i].as<Array>());
+  }
+  if (depends_on_version(ufunc) && dtype.value_or(result_type(inputs[0], inputs[1])) == float16) {
+    refuse("nextafter in float16");
   }
   UfuncOptions options{
       .where = where_mask(where), .dtype = dtype, .casting = parse_casting(casting)};
@@ -275,7 +283,7 @@ Object make_ufunc(const Ufunc& ufunc) {
                                     {"__doc__", to_python(ufunc.summary())}})
                                .release();
   object.ufunc = &ufunc;
-  object.plain_count = ufunc.nout() == 1 ? ufunc.nin() : -1;
+  object.plain_count = ufunc.nout() == 1 && !depends_on_version(ufunc) ? ufunc.nin() : -1;
   register_ufunc(result);
   return result;
 }

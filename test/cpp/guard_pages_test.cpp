@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "backend/cpu/codegen/llvm_compiler.h"
-#include "jit/memory.h"
 #include "core/lock.h"
+#include "jit/memory.h"
 #include "jit/sharing.h"
 #include "lazyfire/lazyfire.h"
 
@@ -63,9 +63,9 @@ class Guarded {
 
     first_ = memory_ + (edge == Edge::End ? bytes_ - extent : 0) +
              std::max<std::int64_t>(-down, 0) + std::max<std::int64_t>(-across, 0);
-    array_ = detail::jit::borrow(
-        first_, {grid.rows, grid.columns}, {grid.row_stride, grid.column_stride}, dtype, cpu,
-        {[mapped, bytes = bytes_ + 2 * page_] { munmap(mapped, bytes); }, [] { return true; }});
+    array_ = detail::jit::borrow(first_, {grid.rows, grid.columns},
+                                 {grid.row_stride, grid.column_stride}, dtype, cpu,
+                                 {{}, [] { return true; }});
     keep_in_place();
     std::vector<char> dense(array_.nbytes());
     asarray(grid.tabulate(cell), dtype).copy_to(dense.data(), dtype);
@@ -79,6 +79,8 @@ class Guarded {
     }
     EXPECT_TRUE(std::string(bytes_, filler) == std::string_view(memory_, bytes_))
         << "a kernel wrote beside the elements";
+    array_ = {};
+    munmap(memory_ - page_, bytes_ + 2 * page_);
   }
 
   const Array& operator*() const { return array_; }
@@ -106,6 +108,12 @@ class Guarded {
   char* first_ = nullptr;
   Array array_;
 };
+
+/// Once it is shared, a write cannot just give the array other memory.
+const Array& in_place(const Array& x) {
+  detail::jit::export_for_good(x);
+  return x;
+}
 
 // Small whole numbers, so that every type computes exactly.
 double pattern(std::int64_t row, std::int64_t column) {
@@ -166,7 +174,7 @@ class GuardPages : public testing::TestWithParam<std::tuple<Level, DType>> {
 TEST_P(GuardPages, LoadsAndStoresOfEachStep) {
   on_each(with_steps({1, -1, 2, 3, 4, 7}), [](const Array& x, const Grid& grid, Edge edge) {
     const Guarded out(grid, dtype(), edge, blank);
-    (*out)(ellipsis) += x * 2;
+    in_place (*out)(ellipsis) += x * 2;
     expect_cells(*out, [](auto i, auto j) { return 9 + pattern(i, j) * 2; });
   });
 }
@@ -176,7 +184,7 @@ TEST_P(GuardPages, ShortRowsAndFewElements) {
   for (const int rows : {9, 16, 33, 70}) grids.push_back({rows, 3, 3, 1});
   on_each(grids, [](const Array& x, const Grid& grid, Edge edge) {
     const Guarded out(grid, dtype(), edge, blank);
-    (*out)(ellipsis) = x + sum(x, 1, {.dtype = dtype(), .keepdims = true});
+    in_place (*out)(ellipsis) = x + sum(x, 1, {.dtype = dtype(), .keepdims = true});
     expect_cells(
         *out, [&](auto i, auto j) { return pattern(i, j) + pattern_sum(i, 0, 1, grid.columns); });
   });
@@ -186,9 +194,9 @@ TEST_P(GuardPages, TiledTransposes) {
   on_each({by_columns(17, 129), by_columns(67, 259)},
           [](const Array& x, const Grid& grid, Edge edge) {
             const Guarded out(stepped(grid.rows, grid.columns, 1), dtype(), edge, blank);
-            (*out)(ellipsis) += x;
+            in_place (*out)(ellipsis) += x;
             expect_cells(*out, [](auto i, auto j) { return 9 + pattern(i, j); });
-            x(ellipsis) = *out * 2;
+            in_place(x)(ellipsis) = *out * 2;
             expect_cells(x, [](auto i, auto j) { return 18 + 2 * pattern(i, j); });
           });
 }
@@ -255,7 +263,7 @@ TEST_P(GuardPages, Masks) {
     std::vector<double> kept = grid.tabulate(pattern);
     std::erase(kept, 1.0);
     EXPECT_EQ(real(x(*mask)).to_vector<double>(), kept);
-    setitem(x, {*mask}, 5);
+    setitem(in_place(x), {*mask}, 5);
     expect_cells(x, [](auto i, auto j) { return pattern(i, j) != 1 ? 5 : 1; });
   });
 }

@@ -112,10 +112,12 @@ def test_eig(dtype):
     check(lambda xp, a: xp.sort(xp.linalg.eigvals(a)), a, **tolerance(dtype))
 
 
-def test_real_eigenvalues_stay_real():
-    w, v = lf.linalg.eig(np.array([[2, 1], [0, 3]]))
-    assert_same(lf.sort(w), np.array([2.0, 3.0]))
-    assert v.dtype == np.float64
+def test_real_eigenvalues_have_the_installed_numpys_type():
+    a = np.array([[2, 1], [0, 3]])
+    w, v = lf.linalg.eig(a)
+    dtype = np.linalg.eigvals(a).dtype
+    assert_same(lf.sort(w), np.array([2, 3], dtype))
+    assert v.dtype == dtype
 
 
 @pytest.mark.cpu_only

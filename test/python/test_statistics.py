@@ -243,7 +243,6 @@ def test_forms_of_a_sample():
         lambda xp, x: xp.quantile(x, 0.5, method="bogus"),
         lambda xp, x: xp.quantile(x, 0.5, weights=x * x),
         lambda xp, x: xp.quantile(x, 0.5, method="inverted_cdf", weights=x),
-        lambda xp, x: xp.quantile(x, 0.5, method="inverted_cdf", weights=x * 0),
         lambda xp, x: xp.cov(x.reshape(1, 2, 3)),
         lambda xp, x: xp.cov(x, ddof=0.5),
         lambda xp, x: xp.cov(x, fweights=abs(x)),
@@ -284,3 +283,9 @@ for name, arguments in ("cov", ()), ("percentile", (30,)), ("gradient", (0.3,)),
     np.testing.assert_allclose(np.asarray(got), want, rtol=1e-14)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_quantile_without_weight_fails_where_the_installed_numpy_does():
+    check_outcome(
+        lambda xp, x: xp.quantile(x, 0.5, method="inverted_cdf", weights=x * 0), normal(6)
+    )

@@ -105,7 +105,7 @@ class _RandomStateBase(numpy.random.RandomState):
         else:
             super().seed(seed)
 
-    def get_state(self, legacy: bool = True) -> Any:  # type: ignore[override]
+    def get_state(self, legacy: bool = True) -> Any:
         """What `set_state` needs to come back to this point of the stream."""
         if legacy and isinstance(self._source, Philox4x32):
             return (_FUSED_STATE, *self._source.__getstate__())

@@ -375,8 +375,7 @@ class Generator(Expressions):
                 after = (
                     "\n"
                     + (
-                        f"{name} = np."
-                        f"{r.choice(JOINS)}"
+                        f"{name} = np.{r.choice(JOINS)}"
                         if form == "stack"
                         else f"{r.choice(['np.eval(*kept)', 'pass'])}\n{some}\n{name}"
                         " += 1\nfor i in range(len(kept)): check(kept[i])"
