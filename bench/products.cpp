@@ -7,8 +7,8 @@
 
 #include "backend/cpu/openblas.h"
 #include "backend/cpu/thread_pool.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/lazyfire.h"
 
 namespace {

@@ -8,8 +8,8 @@
 #include "core/internals.h"
 #include "fallback.h"
 #include "host.h"
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 
 namespace lazyfire::python {

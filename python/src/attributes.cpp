@@ -4,7 +4,7 @@
 #include "callers.h"
 #include "core/internals.h"
 #include "host.h"
-#include "jit/sharing.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
 

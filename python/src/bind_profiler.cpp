@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "binding.h"
-#include "core/origin.h"
+#include "core/trace/origin.h"
+#include "insight/profile_report.h"
 #include "lazyfire/profiler.h"
-#include "ops/profile_report.h"
 
 namespace lazyfire::python {
 namespace {

@@ -6,9 +6,9 @@
 #include "core/dispatch.h"
 #include "core/fail.h"
 #include "dlpack_abi.h"
-#include "jit/build.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
+#include "jit/record/sharing.h"
 
 namespace lazyfire::python {
 namespace {

@@ -2,9 +2,9 @@
 #include "array_object.h"
 
 #include "core/backend.h"
-#include "core/counters.h"
 #include "core/embedding.h"
 #include "core/settings.h"
+#include "core/trace/counters.h"
 #include "lazyfire/runtime.h"
 
 namespace lazyfire::python {

@@ -4,14 +4,14 @@
 #include <unordered_map>
 
 #include "callers.h"
-#include "core/counters.h"
 #include "core/fail.h"
 #include "core/settings.h"
-#include "core/trace.h"
+#include "core/trace/activity.h"
+#include "core/trace/counters.h"
 #include "fallback.h"
 #include "host.h"
 #include "host_mirror.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
 #include "numpy_arrays.h"

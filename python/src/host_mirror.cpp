@@ -1,8 +1,8 @@
 #include "host_mirror.h"
 
-#include "jit/build.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
+#include "jit/record/sharing.h"
 
 namespace lazyfire::python {
 

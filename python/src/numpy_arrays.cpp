@@ -3,9 +3,9 @@
 
 #include "core/order.h"
 #include "host.h"
-#include "jit/build.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
+#include "jit/record/sharing.h"
 #include "numpy_arrays.h"
 
 namespace lazyfire::python {

@@ -7,7 +7,7 @@
 #include "core/fail.h"
 #include "fallback.h"
 #include "host.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/ufunc.h"

@@ -5,7 +5,7 @@
 
 #include "core/fail.h"
 #include "core/order.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/views.h"
 

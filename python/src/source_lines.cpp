@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/embedding.h"
-#include "core/origin.h"
+#include "core/trace/origin.h"
 #include "object.h"
 
 namespace lazyfire::python {

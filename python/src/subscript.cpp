@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "fallback.h"
 #include "host.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "plain_numbers.h"
 #include "subscript.h"

@@ -7,7 +7,7 @@
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cuda/backend.h"
 #include "core/backend.h"
-#include "core/fork_safe.h"
+#include "core/support/fork_safe.h"
 
 namespace lazyfire::detail {
 namespace {

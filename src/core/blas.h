@@ -1,4 +1,5 @@
-// Matrix products as a device's BLAS library runs them. jit/product.h chooses among these calls.
+// Matrix products as a device's BLAS library runs them. jit/eval/product.h chooses among these
+// calls.
 //
 // What a backend may rely on:
 //  - The dtype is float32, float64, complex64 or complex128, and nothing is conjugated.

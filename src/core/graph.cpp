@@ -5,9 +5,9 @@
 #include <set>
 #include <unordered_set>
 
-#include "core/counters.h"
 #include "core/fail.h"
 #include "core/lock.h"
+#include "core/trace/counters.h"
 #include "lazyfire/array.h"
 
 namespace lazyfire::detail {

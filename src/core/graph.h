@@ -12,11 +12,11 @@
 #include <vector>
 
 #include "core/backend.h"
-#include "core/free_list.h"
 #include "core/layout.h"
 #include "core/op.h"
 #include "core/settings.h"
-#include "core/trace.h"
+#include "core/support/free_list.h"
+#include "core/trace/activity.h"
 #include "lazyfire/scalar.h"
 
 namespace lazyfire::detail {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "core/function_ref.h"
+#include "core/support/function_ref.h"
 
 namespace lazyfire::detail {
 

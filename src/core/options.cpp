@@ -7,8 +7,8 @@
 #include <filesystem>
 
 #include "core/backend.h"
-#include "core/cpu_quota.h"
 #include "core/fail.h"
+#include "core/support/cpu_quota.h"
 
 namespace lazyfire::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "core/settings.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/blas.h"
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
 #include "ops/axis_set.h"

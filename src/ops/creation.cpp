@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/order.h"
 #include "core/settings.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/views.h"

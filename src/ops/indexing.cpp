@@ -1,6 +1,6 @@
 // Reading a subscript, and basic indexing.
 #include "lazyfire/indexing.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 
 #include <algorithm>
 #include <utility>

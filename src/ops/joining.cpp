@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"

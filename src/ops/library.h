@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 
 namespace lazyfire::detail {
 

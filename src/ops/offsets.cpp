@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/build.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/runtime.h"
 

@@ -6,7 +6,7 @@
 
 #include "core/fail.h"
 #include "core/settings.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"

@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/manipulation.h"

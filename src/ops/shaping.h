@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "core/order.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/indexing.h"
 
 namespace lazyfire::detail {

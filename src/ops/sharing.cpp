@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/internals.h"
-#include "jit/sharing.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/views.h"
 
 namespace lazyfire {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/indexing.h"
 
 namespace lazyfire::detail {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "ops/axis_set.h"
 #include "ops/shaping.h"
 

@@ -8,9 +8,9 @@
 
 #include "core/internals.h"
 #include "core/lock.h"
-#include "jit/cache.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/plan/cache.h"
+#include "jit/record/memory.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/lazyfire.h"
 #include "on_threads.h"
 #include "with_threads.h"

@@ -13,8 +13,8 @@
 
 #include "backend/cpu/codegen/llvm_compiler.h"
 #include "core/lock.h"
-#include "jit/memory.h"
-#include "jit/sharing.h"
+#include "jit/record/memory.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/lazyfire.h"
 
 namespace lazyfire {

@@ -5,13 +5,13 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "core/cpu_quota.h"
-#include "core/profile.h"
 #include "core/settings.h"
+#include "core/support/cpu_quota.h"
+#include "core/trace/profile.h"
 #include "core/variates.h"
-#include "jit/build.h"
+#include "insight/profile_report.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/lazyfire.h"
-#include "ops/profile_report.h"
 
 namespace lazyfire {
 namespace {

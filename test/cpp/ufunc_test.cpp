@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 

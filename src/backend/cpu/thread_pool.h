@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/function_ref.h"
+#include "core/support/function_ref.h"
 
 namespace lazyfire::detail::cpu_backend {
 

@@ -9,7 +9,7 @@
 #include "backend/cuda/sorter.h"
 #include "backend/cuda/staging.h"
 #include "core/fail.h"
-#include "core/instruments.h"
+#include "core/trace/instruments.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

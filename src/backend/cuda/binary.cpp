@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/fail.h"
-#include "core/hash.h"
-#include "jit/disk_cache.h"
+#include "core/support/disk_cache.h"
+#include "core/support/hash.h"
 
 namespace lazyfire::detail::cuda_backend {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cuda/gpu.h"
-#include "jit/compiler.h"
+#include "jit/ir/compiler.h"
 
 namespace lazyfire::detail::cuda_backend {
 

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "backend/cuda/gpu.h"
-#include "core/instruments.h"
+#include "core/trace/instruments.h"
 
 namespace lazyfire::detail::cuda_backend {
 

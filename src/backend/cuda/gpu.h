@@ -6,7 +6,7 @@
 
 #include "backend/cuda/driver.h"
 #include "backend/cuda/nvrtc.h"
-#include "core/function_ref.h"
+#include "core/support/function_ref.h"
 #include "lazyfire/device.h"
 
 namespace lazyfire::detail::cuda_backend {

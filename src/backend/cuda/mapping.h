@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "jit/ir.h"
+#include "jit/ir/ir.h"
 
 namespace lazyfire::detail::cuda_backend {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"

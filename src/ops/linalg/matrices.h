@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "core/function_ref.h"
 #include "core/lapack.h"
+#include "core/support/function_ref.h"
 #include "lazyfire/array.h"
 
 namespace lazyfire::detail {

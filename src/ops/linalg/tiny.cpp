@@ -5,7 +5,7 @@
 
 #include <utility>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"

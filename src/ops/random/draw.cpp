@@ -6,7 +6,7 @@
 #include "core/fail.h"
 #include "core/settings.h"
 #include "core/variates.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"

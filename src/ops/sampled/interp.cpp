@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"

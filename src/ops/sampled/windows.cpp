@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "core/function_ref.h"
 #include "core/settings.h"
+#include "core/support/function_ref.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/sampled.h"

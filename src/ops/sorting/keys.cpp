@@ -3,7 +3,7 @@
 #include <limits>
 #include <utility>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "ops/along.h"
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/sorter.h"
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "ops/along.h"
 #include "ops/sorting/keys.h"
 

@@ -1,7 +1,7 @@
 // Distinct values, and arrays as sets.
 #include <utility>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
 #include "ops/along.h"

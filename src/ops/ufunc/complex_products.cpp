@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <complex>
 
-#include "jit/build.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/views.h"
 
 namespace lazyfire::detail {

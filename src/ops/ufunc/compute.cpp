@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "core/settings.h"
-#include "jit/memory.h"
+#include "jit/record/memory.h"
 #include "ops/ufunc/scalar_arithmetic.h"
 
 namespace lazyfire::detail {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-#include "jit/build.h"
+#include "jit/record/primitives.h"
 
 namespace lazyfire::detail {
 

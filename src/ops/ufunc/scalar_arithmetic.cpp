@@ -42,7 +42,7 @@ Answer host_float_division(Op op, T a, T b) {
   return nearly_whole - below > T{0.5} ? below + 1 : below;
 }
 
-// The compensated products of jit/expand/power.cpp.
+// The compensated products of jit/ir/expand/power.cpp.
 template <class T>
 Answer host_cube_or_fourth(Op op, T x) {
   const T square = x * x;

@@ -9,8 +9,8 @@
 #include "backend/cpu/address_space.h"
 #include "backend/cpu/codegen/orc.h"
 #include "backend/cpu/codegen/tasks.h"
-#include "core/hash.h"
-#include "jit/disk_cache.h"
+#include "core/support/disk_cache.h"
+#include "core/support/hash.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

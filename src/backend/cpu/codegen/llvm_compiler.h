@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backend/cpu/codegen/emitter.h"
-#include "jit/compiler.h"
+#include "jit/ir/compiler.h"
 
 namespace lazyfire::detail::cpu_backend {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/cpu/codegen/emitter.h"
-#include "jit/compiler.h"
+#include "jit/ir/compiler.h"
 
 namespace lazyfire::detail::cpu_backend {
 

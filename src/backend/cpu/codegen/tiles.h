@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/cpu/codegen/stage_function.h"
-#include "jit/ir.h"
+#include "jit/ir/ir.h"
 
 namespace lazyfire::detail::cpu_backend {
 

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "backend/cpu/codegen/arithmetic.h"
-#include "backend/cpu/codegen/formulas.h"
 #include "core/fail.h"
+#include "jit/ir/expand/formulas.h"
 #include "lazyfire/scalar.h"
 
 // Declared here because sleef.h is enormous.

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backend/cpu/codegen/target.h"
-#include "core/function_ref.h"
+#include "core/support/function_ref.h"
 #include "lazyfire/dtype.h"
 
 namespace lazyfire::detail::cpu_backend {
