@@ -6,9 +6,9 @@
 #include "lazyfire/linalg.h"
 #include "lazyfire/products.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 #include "ops/linalg/matrices.h"
-#include "ops/shaping.h"
 
 namespace lazyfire::linalg {
 

@@ -9,7 +9,7 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/products.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 #include "ops/linalg/matrices.h"
 
 namespace lazyfire::linalg {

@@ -10,7 +10,7 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire::detail {
 

@@ -8,7 +8,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/linalg.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 #include "ops/linalg/matrices.h"
 #include "ops/linalg/tiny.h"
 

@@ -9,7 +9,7 @@
 #include "lazyfire/runtime.h"
 #include "lazyfire/sampled.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire {
 namespace {

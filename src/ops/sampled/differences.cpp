@@ -9,8 +9,8 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/sampled.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/axis_set.h"
+#include "ops/common/along.h"
+#include "ops/common/axis_set.h"
 
 namespace lazyfire {
 namespace {

@@ -10,7 +10,7 @@
 #include "lazyfire/runtime.h"
 #include "lazyfire/sampled.h"
 #include "lazyfire/sorting.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire {
 namespace {

@@ -12,7 +12,7 @@
 #include "lazyfire/sampled.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 #include "ops/linalg/matrices.h"
 
 namespace lazyfire {

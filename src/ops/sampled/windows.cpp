@@ -9,7 +9,7 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/sampled.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire::detail {
 namespace {

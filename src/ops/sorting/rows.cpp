@@ -6,7 +6,7 @@
 #include "core/sorter.h"
 #include "jit/record/memory.h"
 #include "jit/record/primitives.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 #include "ops/sorting/keys.h"
 
 namespace lazyfire::detail {

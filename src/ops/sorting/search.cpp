@@ -10,9 +10,9 @@
 #include "lazyfire/reduction.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/library.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/library.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 namespace {

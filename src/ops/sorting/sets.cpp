@@ -9,8 +9,8 @@
 #include "lazyfire/runtime.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 namespace {

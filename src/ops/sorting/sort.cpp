@@ -6,8 +6,8 @@
 #include "jit/record/primitives.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 #include "ops/sorting/keys.h"
 #include "ops/sorting/rows.h"
 

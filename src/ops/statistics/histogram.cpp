@@ -14,8 +14,8 @@
 #include "lazyfire/sorting.h"
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/offsets.h"
+#include "ops/common/along.h"
+#include "ops/common/offsets.h"
 
 namespace lazyfire {
 namespace {

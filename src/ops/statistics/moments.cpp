@@ -11,7 +11,7 @@
 #include "lazyfire/products.h"
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 #include "ops/statistics/weights.h"
 
 namespace lazyfire {

@@ -6,7 +6,7 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/statistics.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire {
 namespace {

@@ -11,9 +11,9 @@
 #include "lazyfire/sorting.h"
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/axis_set.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/axis_set.h"
+#include "ops/common/shaping.h"
 #include "ops/sorting/rows.h"
 #include "ops/statistics/weights.h"
 

@@ -6,7 +6,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
-#include "ops/masked_write.h"
+#include "ops/common/masked_write.h"
 #include "ops/ufunc/row.h"
 
 namespace lazyfire {

@@ -11,8 +11,8 @@
 #include "lazyfire/runtime.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 #include "ops/ufunc/complex_products.h"
 
 namespace lazyfire::detail {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "lazyfire/reduction.h"
-#include "ops/axis_set.h"
+#include "ops/common/axis_set.h"
 #include "ops/ufunc/row.h"
 
 namespace lazyfire::detail {

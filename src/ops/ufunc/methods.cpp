@@ -6,8 +6,8 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
-#include "ops/shaping.h"
-#include "ops/subscript.h"
+#include "ops/common/shaping.h"
+#include "ops/indexing/subscript.h"
 #include "ops/ufunc/fold.h"
 
 namespace lazyfire {

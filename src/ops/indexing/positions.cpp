@@ -6,8 +6,8 @@
 #include "lazyfire/indexing.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
-#include "ops/offsets.h"
-#include "ops/shaping.h"
+#include "ops/common/offsets.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

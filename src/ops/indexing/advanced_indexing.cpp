@@ -9,10 +9,10 @@
 #include "jit/record/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
-#include "ops/masked_write.h"
-#include "ops/offsets.h"
-#include "ops/shaping.h"
-#include "ops/subscript.h"
+#include "ops/common/masked_write.h"
+#include "ops/common/offsets.h"
+#include "ops/common/shaping.h"
+#include "ops/indexing/subscript.h"
 
 namespace lazyfire::detail {
 namespace {

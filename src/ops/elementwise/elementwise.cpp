@@ -8,8 +8,8 @@
 
 #include "core/fail.h"
 #include "lazyfire/views.h"
-#include "ops/masked_write.h"
-#include "ops/shaping.h"
+#include "ops/common/masked_write.h"
+#include "ops/common/shaping.h"
 #include "ops/ufunc/row.h"
 
 namespace lazyfire {

@@ -1,4 +1,4 @@
-#include "ops/einsum_subscripts.h"
+#include "ops/products/einsum_subscripts.h"
 
 #include <algorithm>
 

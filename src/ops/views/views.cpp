@@ -6,8 +6,8 @@
 
 #include "core/fail.h"
 #include "jit/record/memory.h"
-#include "ops/axis_set.h"
-#include "ops/shaping.h"
+#include "ops/common/axis_set.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

@@ -1,4 +1,4 @@
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 #include <utility>
 
@@ -8,9 +8,9 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
-#include "ops/axis_set.h"
-#include "ops/offsets.h"
-#include "ops/shaping.h"
+#include "ops/common/axis_set.h"
+#include "ops/common/offsets.h"
+#include "ops/common/shaping.h"
 #include "ops/ufunc/compute.h"
 
 namespace lazyfire::detail {

@@ -12,8 +12,8 @@
 #include "lazyfire/runtime.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 #include "ops/ufunc/fold.h"
 
 namespace lazyfire {

@@ -1,4 +1,4 @@
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
 
 #include <algorithm>
 #include <cmath>

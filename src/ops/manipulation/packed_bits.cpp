@@ -5,8 +5,8 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
-#include "ops/along.h"
-#include "ops/shaping.h"
+#include "ops/common/along.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 namespace {

@@ -10,7 +10,7 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

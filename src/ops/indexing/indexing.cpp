@@ -7,9 +7,9 @@
 
 #include "core/fail.h"
 #include "lazyfire/elementwise.h"
-#include "ops/offsets.h"
-#include "ops/shaping.h"
-#include "ops/subscript.h"
+#include "ops/common/offsets.h"
+#include "ops/common/shaping.h"
+#include "ops/indexing/subscript.h"
 
 namespace lazyfire {
 

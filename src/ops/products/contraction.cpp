@@ -1,4 +1,4 @@
-#include "ops/contraction.h"
+#include "ops/products/contraction.h"
 
 #include <algorithm>
 #include <optional>
@@ -9,8 +9,8 @@
 #include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
-#include "ops/axis_set.h"
-#include "ops/shaping.h"
+#include "ops/common/axis_set.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire::detail {
 namespace {

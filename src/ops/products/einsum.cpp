@@ -11,9 +11,9 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/views.h"
-#include "ops/contraction.h"
-#include "ops/einsum_subscripts.h"
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
+#include "ops/products/contraction.h"
+#include "ops/products/einsum_subscripts.h"
 
 namespace lazyfire {
 namespace {

@@ -10,7 +10,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

@@ -9,8 +9,8 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "ops/offsets.h"
-#include "ops/shaping.h"
+#include "ops/common/offsets.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

@@ -6,7 +6,7 @@
 #include <ostream>
 
 #include "lazyfire/manipulation.h"
-#include "ops/along.h"
+#include "ops/common/along.h"
 
 namespace lazyfire {
 namespace {

@@ -9,7 +9,7 @@
 #include "lazyfire/manipulation.h"
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
 
 namespace lazyfire {
 

@@ -8,8 +8,8 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
-#include "ops/contraction.h"
-#include "ops/shaping.h"
+#include "ops/common/shaping.h"
+#include "ops/products/contraction.h"
 
 namespace lazyfire {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/offsets.h"
+#include "ops/common/offsets.h"
 
 #include <algorithm>
 #include <array>
