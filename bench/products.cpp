@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/openblas.h"
+#include "backend/cpu/lib/openblas.h"
 #include "backend/cpu/thread_pool.h"
 #include "jit/record/memory.h"
 #include "jit/record/sharing.h"

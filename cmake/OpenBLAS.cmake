@@ -4,7 +4,7 @@
 if(LAZYFIRE_SYSTEM_OPENBLAS)
   find_library(LAZYFIRE_SYSTEM_OPENBLAS_LIBRARY openblas)
   lazyfire_require("${LAZYFIRE_SYSTEM_OPENBLAS_LIBRARY}" OpenBLAS libopenblas-dev)
-  set_source_files_properties(src/backend/cpu/openblas.cpp PROPERTIES
+  set_source_files_properties(src/backend/cpu/lib/openblas.cpp PROPERTIES
     COMPILE_DEFINITIONS LAZYFIRE_SYSTEM_OPENBLAS SKIP_PRECOMPILE_HEADERS ON)
   return()
 endif()

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "backend/cpu/blas.h"
+#include "backend/cpu/lib/blas.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/runtime.h"

@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "backend/cuda/cusolver.h"
+#include "backend/cuda/lib/cusolver.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

@@ -12,11 +12,11 @@
 #include <new>
 
 #include "backend/cpu/allocator.h"
-#include "backend/cpu/blas.h"
 #include "backend/cpu/codegen/llvm_compiler.h"
-#include "backend/cpu/lapack.h"
-#include "backend/cpu/openblas.h"
-#include "backend/cpu/sorter.h"
+#include "backend/cpu/lib/blas.h"
+#include "backend/cpu/lib/lapack.h"
+#include "backend/cpu/lib/openblas.h"
+#include "backend/cpu/lib/sorter.h"
 #include "backend/cpu/thread_pool.h"
 
 namespace lazyfire::detail::cpu_backend {

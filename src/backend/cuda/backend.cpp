@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "backend/cuda/compiler.h"
-#include "backend/cuda/cublas.h"
+#include "backend/cuda/codegen/compiler.h"
 #include "backend/cuda/cupti.h"
-#include "backend/cuda/cusolver.h"
-#include "backend/cuda/sorter.h"
+#include "backend/cuda/lib/cublas.h"
+#include "backend/cuda/lib/cusolver.h"
+#include "backend/cuda/lib/sorter.h"
 #include "backend/cuda/staging.h"
 #include "core/fail.h"
 #include "core/trace/instruments.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <type_traits>
 
-#include "backend/cpu/openblas.h"
+#include "backend/cpu/lib/openblas.h"
 #include "machine.h"
 
 namespace stand_in {

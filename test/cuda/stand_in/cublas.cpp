@@ -1,5 +1,5 @@
 // Stands in for cuBLAS. It also refuses negative increments, whose effect NVIDIA leaves unclear.
-#include "backend/cuda/cublas.h"
+#include "backend/cuda/lib/cublas.h"
 
 #include "algebra.h"
 

@@ -1,5 +1,5 @@
 // Stands in for cuSOLVER.
-#include "backend/cuda/cusolver.h"
+#include "backend/cuda/lib/cusolver.h"
 
 #include <algorithm>
 #include <vector>

@@ -7,7 +7,7 @@
 #include <bit>
 #include <cstdlib>
 
-#include "backend/cpu/transpose.h"
+#include "backend/cpu/codegen/transpose.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

@@ -1,4 +1,4 @@
-#include "backend/cpu/lapack.h"
+#include "backend/cpu/lib/lapack.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,8 +9,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "backend/cpu/openblas.h"
-#include "backend/cpu/small_factor.h"
+#include "backend/cpu/lib/openblas.h"
+#include "backend/cpu/lib/small_factor.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/fail.h"
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "backend/cuda/binary.h"
-#include "backend/cuda/cublas.h"
+#include "backend/cuda/lib/cublas.h"
 #include "core/lapack.h"
 
 namespace lazyfire::detail::cuda_backend {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/cuda/emitter.h"
+#include "backend/cuda/codegen/emitter.h"
 
 namespace lazyfire::detail::cuda_backend {
 

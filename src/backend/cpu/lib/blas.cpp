@@ -1,12 +1,12 @@
-#include "backend/cpu/blas.h"
+#include "backend/cpu/lib/blas.h"
 
 #include <algorithm>
 #include <array>
 #include <memory>
 
-#include "backend/cpu/openblas.h"
-#include "backend/cpu/serial_blas.h"
-#include "backend/cpu/small_gemv.h"
+#include "backend/cpu/lib/openblas.h"
+#include "backend/cpu/lib/serial_blas.h"
+#include "backend/cpu/lib/small_gemv.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/dispatch.h"
 

@@ -1,6 +1,6 @@
-#include "backend/cuda/cooperation.h"
+#include "backend/cuda/codegen/cooperation.h"
 
-#include "backend/cuda/expression.h"
+#include "backend/cuda/codegen/expression.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

@@ -1,10 +1,10 @@
-#include "backend/cuda/sorter.h"
+#include "backend/cuda/lib/sorter.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "backend/cuda/mapping.h"
+#include "backend/cuda/codegen/mapping.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

@@ -1,6 +1,6 @@
 // Squares of 16-byte vectors are transposed in registers. Every CPU has that width, and memory is
 // the limit before a wider one would pay.
-#include "backend/cpu/transpose.h"
+#include "backend/cpu/codegen/transpose.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "backend/cuda/mapping.h"
+#include "backend/cuda/codegen/mapping.h"
 
 #include <algorithm>
 #include <bit>

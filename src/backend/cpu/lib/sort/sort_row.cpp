@@ -7,8 +7,8 @@
 #include <limits>
 #include <vector>
 
-#include "backend/cpu/sort/network.h"
-#include "backend/cpu/sort/routines.h"
+#include "backend/cpu/lib/sort/network.h"
+#include "backend/cpu/lib/sort/routines.h"
 #include "backend/cpu/thread_pool.h"
 
 namespace lazyfire::detail::cpu_backend {

@@ -1,10 +1,10 @@
-#include "backend/cuda/emitter.h"
+#include "backend/cuda/codegen/emitter.h"
 
 #include <algorithm>
 
-#include "backend/cuda/cooperation.h"
-#include "backend/cuda/expression.h"
-#include "backend/cuda/statements.h"
+#include "backend/cuda/codegen/cooperation.h"
+#include "backend/cuda/codegen/expression.h"
+#include "backend/cuda/codegen/statements.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

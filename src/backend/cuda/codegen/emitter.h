@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/cuda/mapping.h"
+#include "backend/cuda/codegen/mapping.h"
 #include "backend/cuda/source.h"
 
 namespace lazyfire::detail::cuda_backend {

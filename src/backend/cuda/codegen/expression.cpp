@@ -1,4 +1,4 @@
-#include "backend/cuda/expression.h"
+#include "backend/cuda/codegen/expression.h"
 
 #include <bit>
 #include <cmath>

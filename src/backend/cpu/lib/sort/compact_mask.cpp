@@ -14,9 +14,9 @@
 #include <numeric>
 #include <vector>
 
-#include "backend/cpu/sort/routines.h"
-#include "backend/cpu/sort/shares.h"
-#include "backend/cpu/sort/wide_vectors.h"
+#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/shares.h"
+#include "backend/cpu/lib/sort/wide_vectors.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

@@ -1,4 +1,4 @@
-#include "backend/cuda/cusolver.h"
+#include "backend/cuda/lib/cusolver.h"
 
 #include <algorithm>
 #include <array>

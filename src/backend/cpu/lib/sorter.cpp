@@ -1,8 +1,8 @@
-#include "backend/cpu/sorter.h"
+#include "backend/cpu/lib/sorter.h"
 
-#include "backend/cpu/sort/network.h"
-#include "backend/cpu/sort/routines.h"
-#include "backend/cpu/sort/shares.h"
+#include "backend/cpu/lib/sort/network.h"
+#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

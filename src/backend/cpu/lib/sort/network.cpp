@@ -1,11 +1,11 @@
-#include "backend/cpu/sort/network.h"
+#include "backend/cpu/lib/sort/network.h"
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/sort/wide_vectors.h"
+#include "backend/cpu/lib/sort/wide_vectors.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

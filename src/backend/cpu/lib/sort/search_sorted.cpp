@@ -5,8 +5,8 @@
 #include <functional>
 #include <type_traits>
 
-#include "backend/cpu/sort/routines.h"
-#include "backend/cpu/sort/shares.h"
+#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/shares.h"
 #include "core/dispatch.h"
 
 namespace lazyfire::detail::cpu_backend {

@@ -1,4 +1,4 @@
-#include "backend/cpu/serial_blas.h"
+#include "backend/cpu/lib/serial_blas.h"
 
 #include <algorithm>
 #include <climits>
@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <string>
 
-#include "backend/cpu/openblas.h"
-#include "backend/cpu/small_gemv.h"
+#include "backend/cpu/lib/openblas.h"
+#include "backend/cpu/lib/small_gemv.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

@@ -1,4 +1,4 @@
-#include "backend/cpu/small_gemv.h"
+#include "backend/cpu/lib/small_gemv.h"
 
 #include <cstdint>
 

@@ -1,4 +1,4 @@
-#include "backend/cpu/small_factor.h"
+#include "backend/cpu/lib/small_factor.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,10 +1,10 @@
-#include "backend/cuda/statements.h"
+#include "backend/cuda/codegen/statements.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "backend/cuda/cooperation.h"
-#include "backend/cuda/expression.h"
+#include "backend/cuda/codegen/cooperation.h"
+#include "backend/cuda/codegen/expression.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {

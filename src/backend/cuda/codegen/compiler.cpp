@@ -1,4 +1,4 @@
-#include "backend/cuda/compiler.h"
+#include "backend/cuda/codegen/compiler.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "backend/cuda/binary.h"
-#include "backend/cuda/emitter.h"
+#include "backend/cuda/codegen/emitter.h"
 #include "core/fail.h"
 #include "core/settings.h"
 

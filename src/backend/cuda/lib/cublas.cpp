@@ -1,6 +1,6 @@
 // cuBLAS is column-major, so it sees each of our matrices transposed, and `c = a @ b` is asked for
 // as `c' = b' @ a'`. A new handle has TF32 off, and we leave it so.
-#include "backend/cuda/cublas.h"
+#include "backend/cuda/lib/cublas.h"
 
 #include <array>
 

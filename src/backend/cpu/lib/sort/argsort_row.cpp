@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "backend/cpu/sort/routines.h"
-#include "backend/cpu/sort/shares.h"
+#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
