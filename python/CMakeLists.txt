@@ -25,8 +25,8 @@ function(lazyfire_python_settings target)
   target_link_libraries(${target} PRIVATE lazyfire lazyfire_internals Python::Module)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-file(GLOB bindings CONFIGURE_DEPENDS src/bind_*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB bindings CONFIGURE_DEPENDS src/functions/*.cpp)
 list(REMOVE_ITEM sources ${bindings})
 set(package "${CMAKE_CURRENT_BINARY_DIR}/lazyfire")
 

@@ -1,10 +1,10 @@
 // The extension module `lazyfire._core`.
 #include <pybind11/pybind11.h>
 
-#include "array_object.h"
-#include "function.h"
-#include "host.h"
-#include "interpreter.h"
+#include "bind/array_object.h"
+#include "bind/function.h"
+#include "host/host.h"
+#include "host/interpreter.h"
 
 PYBIND11_MODULE(_core, handle) {
   using namespace lazyfire::python;

@@ -1,0 +1,81 @@
+#include "bind/cpython.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "bind/binding.h"
+#include "core/embedding.h"
+#include "core/lock.h"
+#include "host/interpreter.h"
+
+namespace lazyfire::python {
+namespace {
+
+/// Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its
+/// stack, which would abort in the first destructor. Such a thread sleeps instead.
+template <class Acquire>
+auto acquire_or_sleep(const Acquire& acquire) noexcept {
+  try {
+    return acquire();
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
+void* drop_gil() {
+  return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+}
+
+void retake_gil(void* state) {
+  if (state == nullptr) return;
+  acquire_or_sleep([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+}
+
+bool has_default_interrupt_handler() {
+  try {
+    const Object handler = call(import_from("_signal", "getsignal"), {to_python(SIGINT)});
+    return handler.get() == import_from("_signal", "default_int_handler").get();
+  } catch (const PythonError&) {
+    PyErr_Clear();
+    return false;
+  }
+}
+
+/// A program's own handler waits for the kernel to end: it might read the arrays being computed.
+void poll_interrupt(void* answer) {
+  if (PyOS_InterruptOccurred() == 0) return;
+  *static_cast<bool*>(answer) = has_default_interrupt_handler();
+  if (!*static_cast<bool*>(answer)) PyErr_SetInterrupt();
+}
+
+/// Only the main thread sees signals. Another's kernel is abandoned when the interpreter exits.
+bool interrupt_requested() {
+  if (gettid() != getpid()) return Py_IsInitialized() == 0;
+  bool answer = false;
+  if (PyGILState_GetThisThreadState() != nullptr) with_gil(&poll_interrupt, &answer);
+  return answer;
+}
+
+}  // namespace
+
+void with_gil(void (*release)(void*), void* argument) noexcept {
+  if (Py_IsInitialized() == 0) return;
+  const PyGILState_STATE state = acquire_or_sleep(&PyGILState_Ensure);
+  release(argument);
+  PyGILState_Release(state);
+}
+
+void install_host_hooks() {
+  detail::host_hooks.begin_blocking = &drop_gil;
+  detail::host_hooks.end_blocking = &retake_gil;
+  detail::host_hooks.interrupt_requested = &interrupt_requested;
+  Py_AtExit(&detail::drain_before_exit);
+}
+
+LAZYFIRE_BINDINGS(interpreter, m) {
+  m.def("_drain()", "Waits for the work that other threads are running.",
+        &detail::drain_running_work);
+}
+
+}  // namespace lazyfire::python
