@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "lazyfire/lazyfire.h"
-#include "with_threads.h"
+#include "support/with_threads.h"
 
 namespace lazyfire {
 namespace {

@@ -18,7 +18,7 @@ import lazyfire as lf
 from compare import Counted
 from lazyfire import profiler
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from compare import DTYPES, assert_same, check_outcome, check_raises
 from lazyfire.random import Philox4x32
 from survival import bystanders
 
-FIRST = Path(__file__).parent / "stored" / "0.1"
+FIRST = Path(__file__).parents[1] / "stored" / "0.1"
 GRID = np.arange(6).reshape(2, 3)
 
 # Every private name that a pickle may hold. They keep their place for ever.

@@ -9,7 +9,7 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/runtime.h"
-#include "with_threads.h"
+#include "support/with_threads.h"
 
 namespace lazyfire {
 namespace {

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "with_threads.h"
+#include "support/with_threads.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

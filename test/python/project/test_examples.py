@@ -9,7 +9,7 @@ import pytest
 import lazyfire as lf
 from compare import Counted
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
+EXAMPLES = sorted((Path(__file__).parents[3] / "examples").glob("*.py"))
 
 
 def results(example, xp, size):

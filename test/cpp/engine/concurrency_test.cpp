@@ -12,8 +12,8 @@
 #include "jit/record/memory.h"
 #include "jit/record/sharing.h"
 #include "lazyfire/lazyfire.h"
-#include "on_threads.h"
-#include "with_threads.h"
+#include "support/on_threads.h"
+#include "support/with_threads.h"
 
 namespace lazyfire {
 namespace {

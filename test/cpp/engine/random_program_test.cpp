@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "lazyfire/lazyfire.h"
-#include "on_threads.h"
+#include "support/on_threads.h"
 
 namespace lazyfire {
 namespace {

@@ -11,7 +11,7 @@ import pytest
 
 import lazyfire as lf
 
-MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "configuration.md"
 
 
 def current():
