@@ -48,5 +48,6 @@ _follow_imports(
     }
 )
 
-# Waiting inside the fork would drop the GIL, which from Python 3.13 can deadlock there.
-_register_at_fork(before=_core._drain)
+_register_at_fork(
+    before=_core._before_fork, after_in_parent=_core._after_fork, after_in_child=_core._after_fork
+)

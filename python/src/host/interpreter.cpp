@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <mutex>
 
 #include "bind/binding.h"
 #include "core/embedding.h"
@@ -23,8 +24,15 @@ auto acquire_or_sleep(const Acquire& acquire) noexcept {
   }
 }
 
+// From 3.13, Python forks with locks that other threads wait for without dropping the GIL. So a
+// thread keeps the GIL through its fork, and work that it may wait for there must not ask for it.
+// That is only ever to poll for Ctrl-C, which this mutex stops.
+std::mutex polling;
+constinit thread_local bool is_forking = false;
+
 void* drop_gil() {
-  return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr;
+  const bool has_gil = Py_IsInitialized() != 0 && PyGILState_Check() != 0;
+  return has_gil && !is_forking ? PyEval_SaveThread() : nullptr;
 }
 
 void retake_gil(void* state) {
@@ -44,17 +52,29 @@ bool has_default_interrupt_handler() {
 
 /// A program's own handler waits for the kernel to end: it might read the arrays being computed.
 void poll_interrupt(void* answer) {
-  if (PyOS_InterruptOccurred() == 0) return;
-  *static_cast<bool*>(answer) = has_default_interrupt_handler();
-  if (!*static_cast<bool*>(answer)) PyErr_SetInterrupt();
+  *static_cast<bool*>(answer) = has_default_interrupt_handler() && PyOS_InterruptOccurred() != 0;
 }
 
 /// Only the main thread sees signals. Another's kernel is abandoned when the interpreter exits.
 bool interrupt_requested() {
   if (gettid() != getpid()) return Py_IsInitialized() == 0;
   bool answer = false;
-  if (PyGILState_GetThisThreadState() != nullptr) with_gil(&poll_interrupt, &answer);
+  if (is_forking || PyGILState_GetThisThreadState() == nullptr) return false;
+  if (const std::unique_lock lock(polling, std::try_to_lock); lock)
+    with_gil(&poll_interrupt, &answer);
   return answer;
+}
+
+void before_fork() {
+  detail::drain_running_work();  // most of the wait, while other threads can still run
+  void* const state = drop_gil();
+  polling.lock();
+  retake_gil(state);
+  is_forking = true;
+}
+
+void after_fork() {
+  if (std::exchange(is_forking, false)) polling.unlock();
 }
 
 }  // namespace
@@ -74,8 +94,8 @@ void install_host_hooks() {
 }
 
 LAZYFIRE_BINDINGS(interpreter, m) {
-  m.def("_drain()", "Waits for the work that other threads are running.",
-        &detail::drain_running_work);
+  m.def("_before_fork()", "For `os.register_at_fork`.", &before_fork);
+  m.def("_after_fork()", "For `os.register_at_fork`, in both processes.", &after_fork);
 }
 
 }  // namespace lazyfire::python

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,6 +29,18 @@ constexpr bool owns_openblas = true;
 constexpr std::int64_t blas_buffer_bytes = std::int64_t{owns_openblas ? 33 : 129} << 20;
 constexpr std::int64_t bytes_to_load_openblas = (48 << 20) + 2 * blas_buffer_bytes;
 constexpr std::int64_t bytes_per_blas_thread = blas_buffer_bytes + thread_heap_bytes + (16 << 20);
+
+// Our copy has 128 buffers, and may crash with more threads inside. They are shared among the pool,
+// the threads that call us, and OpenBLAS's own.
+constexpr int most_pool_threads = 64;
+constexpr int most_calling_threads = 30;
+constexpr int most_own_threads = 32;
+
+sem_t* seats_for_callers() {
+  static sem_t seats;
+  [[maybe_unused]] static const int status = sem_init(&seats, 0, most_calling_threads);
+  return &seats;
+}
 
 std::atomic<void*> openblas_library = nullptr;
 std::atomic<int> openblas_callers = 0;  // counted only under a limit
@@ -61,7 +74,8 @@ const std::string* const openblas_path = [] {
 }();
 
 /// OpenBLAS reads the environment as it loads, and by default starts threads that spin for some
-/// 90 ms after each use. `setenv` could free what another thread is reading, so it gets a copy.
+/// 90 ms after each use. `setenv` could free what another thread is reading, so it gets a copy. No
+/// thread may change the environment meanwhile, which `Backend::open_algebra` sees to.
 void* open_without_threads(const char* path) {
   static std::string one_thread = "OPENBLAS_NUM_THREADS=1";
   static std::string short_spin = "OPENBLAS_THREAD_TIMEOUT=20";
@@ -155,19 +169,30 @@ OpenBlasRoom::Caller::~Caller() {
   --openblas_callers;
 }
 
-OpenBlasRoom::OpenBlasRoom(bool is_parallel) {
+OpenBlasRoom::OpenBlasRoom(bool is_parallel)
+    : threads_(std::min(thread_count(), most_pool_threads)) {
   load_openblas();
-  if (!address_space_seems_limited()) return;
-  const std::int64_t own = caller_.emplace().is_alone ? 0 : blas_buffer_bytes;
-  const std::int64_t for_others = is_parallel ? (thread_count() - 1) * bytes_per_blas_thread : 0;
-  if (own + for_others == 0) return;
-  const std::int64_t bytes = reservation_.emplace(own, own + for_others, "OpenBLAS").bytes();
-  threads_ = 1 + static_cast<int>((bytes - own) / bytes_per_blas_thread);
+  if (address_space_seems_limited()) {
+    const std::int64_t own = caller_.emplace().is_alone ? 0 : blas_buffer_bytes;
+    const std::int64_t for_others = is_parallel ? (threads_ - 1) * bytes_per_blas_thread : 0;
+    if (own + for_others > 0) {
+      const std::int64_t bytes = reservation_.emplace(own, own + for_others, "OpenBLAS").bytes();
+      threads_ = 1 + static_cast<int>((bytes - own) / bytes_per_blas_thread);
+    }
+  }
   cap_.emplace(threads_);
+  // Last, since those who have a seat must not wait for the graph lock.
+  while (sem_wait(seats_for_callers()) != 0) {
+  }
+}
+
+OpenBlasRoom::~OpenBlasRoom() {
+  sem_post(seats_for_callers());
 }
 
 OpenBlasThreads::OpenBlasThreads(int threads) {
   if (!owns_openblas || threads == 1) return;
+  threads = std::min(threads, most_own_threads);
   static auto* const set_threads = openblas_function<void(int)>("openblas_set_num_threads");
   if (openblas_threads_raised.exchange(true)) return;
   if (!can_have_openblas_threads(threads)) {

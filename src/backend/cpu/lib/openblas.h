@@ -25,15 +25,16 @@ Function* openblas_function(std::string_view name) {
 }
 
 /// Surrounds calls to OpenBLAS from this thread and its tasks. OpenBLAS maps a buffer for each
-/// thread that is inside it, and exits if it cannot. So under a limit on the address space, this
-/// leaves out the threads that would not fit, or throws MemoryError before any work is done.
+/// thread that is inside it, up to a fixed number, and exits if it cannot. So this leaves out the
+/// threads that would not fit, or throws MemoryError before any work is done. They do not nest.
 class OpenBlasRoom {
  public:
   explicit OpenBlasRoom(bool is_parallel);
   OpenBlasRoom(const OpenBlasRoom&) = delete;
   OpenBlasRoom& operator=(const OpenBlasRoom&) = delete;
+  ~OpenBlasRoom();
 
-  int threads() const { return threads_ > 0 ? threads_ : thread_count(); }
+  int threads() const { return threads_; }
 
  private:
   struct Caller {
@@ -44,7 +45,7 @@ class OpenBlasRoom {
     bool is_alone;
   };
 
-  int threads_ = 0;  // unless it is limited
+  int threads_;
   std::optional<Caller> caller_;
   std::optional<Reservation> reservation_;
   std::optional<ThreadCap> cap_;
