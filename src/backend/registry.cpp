@@ -27,6 +27,8 @@ Backend& open_gpu(Device device) {
 
 }  // namespace
 
+constinit const Traits traits_by_kind[] = {cpu_backend::host_traits, cuda_backend::gpu_traits};
+
 Backend& backend(Device device) {
   if (device.is_cpu()) return cpu_backend::host_backend();
   Backend* const open = open_gpus[device.index].load(std::memory_order_acquire);

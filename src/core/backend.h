@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
+#include "core/routines.h"
 #include "lazyfire/device.h"
 
 namespace lazyfire::detail {
@@ -12,8 +14,27 @@ class Blas;
 class Compiler;
 class DeviceTimer;
 class HardwareCounters;
-class Lapack;
-class Sorter;
+
+/// What the neutral layers may know about a kind of device.
+struct Traits {
+  /// Host code can address its memory, and its work is finished when the call returns.
+  bool is_host = false;
+
+  /// A dense copy of more bytes than this is faster as a kernel.
+  std::int64_t largest_plain_copy = INT64_MAX;
+
+  /// Reading a costly value back is faster than computing it again.
+  bool rereads_cheaply = false;
+
+  /// A kernel that walks long rows twice leaves much of the device idle with fewer rows than this.
+  std::int64_t rows_to_occupy = 0;
+
+  /// Its BLAS takes negative increments and batch strides.
+  bool blas_steps_backwards = false;
+
+  /// Its BLAS computes `a @ a.T` as one triangle.
+  bool blas_has_syrk = false;
+};
 
 /// One device. Work is ordered: each call sees the effects of the calls that returned before it.
 /// Any thread may call, and except where noted several may at once.
@@ -36,8 +57,11 @@ class Backend {
 
   virtual Compiler& compiler() = 0;
   virtual Blas& blas() = 0;
-  virtual Lapack& lapack() = 0;
-  virtual Sorter& sorter() = 0;
+  virtual const RoutineTable& routines() = 0;
+
+  /// Called as a product or a factorisation is recorded, on the program's thread and with its
+  /// interpreter's lock, for libraries that cannot be opened safely beside its other threads.
+  virtual void open_algebra() {}
 
   /// Null if work is finished when its call returns, so that the host's clock can time it.
   virtual DeviceTimer* timer() { return nullptr; }
@@ -50,6 +74,11 @@ class Backend {
 };
 
 // These are defined in backend/registry.cpp, the only file that names a concrete backend.
+
+extern const Traits traits_by_kind[];
+inline const Traits& traits_of(Device device) {
+  return traits_by_kind[static_cast<int>(device.kind)];
+}
 
 /// Opens the device on first use. Throws DeviceError, with the cause, if it is unusable.
 Backend& backend(Device device);

@@ -1,5 +1,4 @@
-// Matrix products as a device's BLAS library runs them. jit/eval/product.h chooses among these
-// calls.
+// Matrix products as a device's BLAS library runs them. jit/eval/product_choice.h picks the call.
 //
 // What a backend may rely on:
 //  - The dtype is float32, float64, complex64 or complex128, and nothing is conjugated.
@@ -7,7 +6,7 @@
 //  - Addresses are on the device and are those of the first element, aligned as its real part is.
 //  - The result is apart from the operands, and is not read unless it accumulates.
 //  - `leading` is at least the length of a stored row, even if there is only one row.
-//  - No increment is zero. Off the CPU, no increment or batch stride is negative.
+//  - No increment is zero. Unless `blas_steps_backwards`, no increment or batch stride is negative.
 #pragma once
 
 #include <cstdint>
@@ -60,7 +59,7 @@ struct Gemm {
   void* c = nullptr;
   std::int64_t c_leading = 1;
 
-  /// `b` is the transpose of `a`, so one triangle (syrk) would do. A backend may ignore this.
+  /// `b` is the transpose of `a`, so one triangle does. Set only if `blas_has_syrk`.
   bool symmetric = false;
 
   /// `c = scale * (a @ b)`, plus the old `c` if it `accumulates`. These are set only for a real
@@ -84,6 +83,7 @@ class Blas {
 
   virtual void dot(const Dot& call) = 0;
   virtual void gemv(const Gemv& call) = 0;
+  /// `m` and `n` are above 1.
   virtual void gemm(const Gemm& call) = 0;
 
   /// Also serves batches of vector products, with m or n equal to 1.

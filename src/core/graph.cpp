@@ -197,14 +197,13 @@ void review_loan(Node& node) {
   // Beyond this size the memory bus sets the pace, and a second copy would be felt.
   constexpr std::int64_t largest_moved = 32 << 20;
   constexpr int cache_line = 64;
-  node.is_misaligned =
-      node.device.is_cpu() && start_of(node) % cache_line != 0 && node.bytes() <= largest_moved;
+  node.is_misaligned = traits_of(node.device).is_host && start_of(node) % cache_line != 0 &&
+                       node.bytes() <= largest_moved;
 }
 
 void count_misaligned_read(Node& value, std::int64_t elements) {
   constexpr int passes_before_moving = 8;
-  if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
-  value.extras->misaligned_reads += std::min(elements, value.size);
+  value.own_extras().misaligned_reads += std::min(elements, value.size);
   if (value.extras->misaligned_reads <= passes_before_moving * value.size) return;
   if (value.sharers > 0 || value.running || value.running_readers > 0) return;
   value.is_misaligned = false;

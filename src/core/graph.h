@@ -98,6 +98,8 @@ struct NodeExtras {
   bool is_exported_for_good = false;
   std::int64_t misaligned_reads = 0;  ///< in elements
   Dims shifts;                        ///< of a node that is a rotation
+  Call call;                          ///< without addresses
+  bool was_called_at_once = false;    ///< it is a result of `call`, which could not wait
 };
 
 /// A flat array of `size` elements, in memory (Data) or still to be computed:
@@ -108,7 +110,8 @@ struct NodeExtras {
 ///   Reduce       its operand has the node's axes followed by the folded ones.
 ///   Scan         runs along `axis`.
 ///   Product      see `jit::product`.
-///   Positions    where its dense bool operand is true.
+///   Call         runs `extras->call` on its operands, and is that call's operand number `axis`.
+///   Result       is operand number `axis` of the Call that it reads, and is evaluated with it.
 ///   Embed        operand 1, placed by the layout of operand 0 (which has no value) in a larger
 ///                buffer whose other elements are undefined.
 ///
@@ -165,13 +168,19 @@ struct Node {
   bool is_pending() const { return op != Op::Data; }
   /// Whether a kernel can compute it on the way to something else.
   bool fuses() const {
-    return op != Op::Product && op != Op::Scan && op != Op::Positions && op != Op::Embed;
+    return op != Op::Product && op != Op::Scan && op != Op::Call && op != Op::Result &&
+           op != Op::Embed;
   }
+  bool calls(Routine routine) const { return op == Op::Call && extras->call.routine == routine; }
   bool is_rotation() const { return is_pending() && extras != nullptr && !extras->shifts.empty(); }
   /// Whether anything other than a pending reader wants the value.
   bool is_held() const { return references > reader_count; }
   std::int64_t bytes() const { return size * itemsize(dtype); }
   std::span<Edge* const> operands() const { return {edges.data(), arity}; }
+  NodeExtras& own_extras() {
+    if (extras == nullptr) extras = std::make_unique<NodeExtras>();
+    return *extras;
+  }
 };
 
 void destroy(Node* node) noexcept;

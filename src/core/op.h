@@ -129,7 +129,8 @@ namespace lazyfire::detail {
   ROW(Reduce, "reduce", 1, 1)        \
   ROW(Scan, "scan", 1, 4)            \
   ROW(Product, "matmul", 2, 0)       \
-  ROW(Positions, "nonzero", 1, 0)    \
+  ROW(Call, "call", 0, 0)            \
+  ROW(Result, "result", 1, 0)        \
   ROW(Embed, "embed", 2, 0)          \
   ROW(Write, "write", 0, 1)          \
   ROW(ArgMin, "argmin", 2, 4)        \

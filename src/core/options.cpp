@@ -8,7 +8,7 @@
 
 #include "core/backend.h"
 #include "core/fail.h"
-#include "core/support/cpu_quota.h"
+#include "core/support/quota.h"
 
 namespace lazyfire::detail {
 namespace {

@@ -121,7 +121,7 @@ void configure(std::span<const std::pair<std::string, std::string>> arguments) {
   // Whatever can fail comes first, and a warning can.
   for (const auto& [name, text] : arguments) {
     const Option& option = find_option(name);
-    if (name == "device" && !effective.device.is_cpu()) backend(effective.device);
+    if (name == "device") backend(effective.device);
     if (option.show(requested) == option.show(effective)) continue;
     if (effective.log_level > LogLevel::Warning) continue;
     issue_warning(fmt::format("{}={} in the environment overrides init({}={})", option.variable(),

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/internals.h"
 #include "core/lock.h"
+#include "jit/eval/command.h"
 #include "jit/eval/evaluator.h"
 
 namespace lazyfire {
@@ -19,6 +20,7 @@ std::string_view reason_text(Reason reason) {
     case Reason::Requested: return "it was asked for";
     case Reason::Library: return "it is a library call, which fuses with nothing";
     case Reason::ProductOperand: return "a matrix product needs its operand in memory";
+    case Reason::RoutineOperand: return "a library routine needs its operand in memory";
     case Reason::Unaddressable: return "BLAS cannot address these strides, so they are copied";
     case Reason::Scan: return "a scan does not fuse into its consumers";
     case Reason::Gathered: return "it is indexed by an array, which needs it in memory";
@@ -45,6 +47,7 @@ std::string type_and_shape(const Node& node) {
 std::string_view node_label(const Node& node) {
   if (node.op == Op::Copy && node.edges[0]->value == nullptr) return "fill";
   if (node.op == Op::Write && node.arity == 3) return "scatter";
+  if (node.op == Op::Call) return info(node.extras->call.routine).name;
   return operation_name(node.op, node.combine);
 }
 
@@ -52,10 +55,11 @@ class Explainer final : public Observer {
  public:
   explicit Explainer(std::vector<Explanation::Step>& steps) : steps_(steps) {}
 
-  void kernel(const Region& region, const Plan& plan, Reason reason) override {
-    const ir::Kernel kernel = finish_kernel(plan.kernel);
+  void kernel(const Region& region, const TracedPlan& planned, Reason reason) override {
+    const ir::Kernel kernel = finish_kernel(planned.plan.kernel);
     Explanation::Step& step = add(Kind::Kernel, kernel.name, reason);
-    step.detail = "loops " + plan.loops + (kernel.stages.size() > 1 ? ", folded in parts" : "");
+    step.detail = "loops " + describe_loops(planned.plan, planned.numbers) +
+                  (kernel.stages.size() > 1 ? ", folded in parts" : "");
     step.source = offline_compiler(region.members.back().node->device.kind).source(kernel);
     for (const Region::Member& member : region.members) {
       if (!member.is_leaf) step.operations.emplace_back(node_label(*member.node));
@@ -63,13 +67,26 @@ class Explainer final : public Observer {
     }
   }
 
-  void call(const Node& node, const Activity& activity, Reason reason) override {
-    const Kind kind = activity.kind == Activity::Kind::Copy ? Kind::Copy : Kind::Library;
-    Explanation::Step& step = add(kind, std::string(activity.name), reason);
-    step.detail = activity.shapes.empty() ? fmt::format("{} bytes", activity.bytes_written)
-                                          : std::string(activity.shapes);
+  void command(const Command& command, const Node& node, Reason reason) override {
+    const Description text = describe(command);
+    const Kind kind = text.kind == Activity::Kind::Copy ? Kind::Copy : Kind::Library;
+    Explanation::Step& step = add(kind, text.name, reason);
+    step.detail = text.detail;
     step.operations.emplace_back(node_label(node));
     step.outputs.push_back(type_and_shape(node));
+    for (const Node* written : command.hazards.writes) {
+      if (written->op == Op::Result) step.outputs.push_back(type_and_shape(*written));
+    }
+  }
+
+  // Several results of one call share a step.
+  void finished_call(const Node& result) {
+    const std::string name(info(result.extras->call.routine).name);
+    if (steps_.empty() || steps_.back().name != name) {
+      add(Kind::Library, name, Reason::Requested).reason =
+          "it has run already, so that its errors were raised by the call";
+    }
+    steps_.back().outputs.push_back(type_and_shape(result));
   }
 
  private:
@@ -87,7 +104,8 @@ class Explainer final : public Observer {
 // Copies nodes without their memory, and draws them on the way.
 class GraphCopier {
  public:
-  explicit GraphCopier(std::optional<Device> device) : device_(device) {}
+  GraphCopier(std::optional<Device> device, Explainer& explainer)
+      : device_(device), explainer_(explainer) {}
 
   NodeRef copy(const Node& node) {
     if (const auto found = copies_.find(&node); found != copies_.end()) return found->second;
@@ -97,6 +115,8 @@ class GraphCopier {
     twin->was_fused = node.was_fused;
     twin->sharers = node.sharers;
     twin->slot = ++drawn_;
+    if (node.op == Op::Call) twin->own_extras().call = node.extras->call;
+    if (node.extras != nullptr && node.extras->was_called_at_once) explainer_.finished_call(node);
     dot_ += fmt::format("  n{} [label=\"{}\\n{}\"{}];\n", twin->slot, node_label(node),
                         type_and_shape(node), node.is_pending() ? "" : ", shape=box");
     for (const Edge* edge : node.operands()) {
@@ -125,6 +145,7 @@ class GraphCopier {
 
  private:
   std::optional<Device> device_;
+  Explainer& explainer_;
   std::unordered_map<const Node*, NodeRef> copies_;
   std::string dot_;
   int drawn_ = 0;
@@ -136,7 +157,9 @@ class GraphCopier {
 Explanation explain(std::span<const Array> arrays, std::optional<Device> device) {
   using namespace detail;
   const GraphLock lock;
-  jit::GraphCopier copier(device);
+  Explanation explanation;
+  jit::Explainer explainer(explanation.steps);
+  jit::GraphCopier copier(device, explainer);
   std::unordered_map<const Storage*, Storage> twins;
   std::vector<Storage*> ordered;
   for (const Array& array : arrays) {
@@ -149,9 +172,7 @@ Explanation explain(std::span<const Array> arrays, std::optional<Device> device)
   }
   copier.release_unwanted();
 
-  Explanation explanation;
   explanation.dot = copier.dot();
-  jit::Explainer explainer(explanation.steps);
   jit::Evaluator evaluator(&explainer);
   jit::Agenda agenda;
   for (Storage* twin : ordered) {

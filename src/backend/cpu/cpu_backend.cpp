@@ -4,7 +4,6 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -14,17 +13,13 @@
 #include "backend/cpu/allocator.h"
 #include "backend/cpu/codegen/llvm_compiler.h"
 #include "backend/cpu/lib/blas.h"
-#include "backend/cpu/lib/lapack.h"
 #include "backend/cpu/lib/openblas.h"
-#include "backend/cpu/lib/sorter.h"
+#include "backend/cpu/lib/routines.h"
 #include "backend/cpu/thread_pool.h"
+#include "core/support/quota.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
-
-std::size_t physical_memory() {
-  return static_cast<std::size_t>(std::max(sysconf(_SC_PHYS_PAGES), 0L) * sysconf(_SC_PAGESIZE));
-}
 
 // LLVM lists every feature that it knows, as in "+avx2,-avx512f".
 std::string processor_features() {
@@ -83,8 +78,8 @@ class HostBackend final : public Backend {
 
   Compiler& compiler() override { return llvm_compiler(); }
   Blas& blas() override { return blas_; }
-  Lapack& lapack() override { return host_lapack(); }
-  Sorter& sorter() override { return host_sorter(); }
+  const RoutineTable& routines() override { return routines_; }
+  void open_algebra() override { load_openblas(); }
 
   std::string describe() override {
     const std::unique_ptr<char, void (*)(char*)> processor(LLVMGetHostCPUName(),
@@ -95,8 +90,9 @@ class HostBackend final : public Backend {
   }
 
  private:
-  CachingAllocator allocator_{physical_memory() / 8};
+  CachingAllocator allocator_{allowed_memory() / 8};
   Blas& blas_ = host_blas();
+  const RoutineTable routines_ = host_routines();
 };
 
 }  // namespace

@@ -63,7 +63,10 @@ class EventTimer final : public DeviceTimer {
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(Device device) : gpu_(device) {}
+  explicit CudaBackend(Device device) : gpu_(device) {
+    routines_.merge(sorting_routines(gpu_, kernels_));
+    routines_.merge(factorisation_routines(gpu_, blas_, kernels_));
+  }
 
   void* allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
   void release(void* data, std::size_t /*bytes*/) noexcept override { gpu_.release(data); }
@@ -86,8 +89,7 @@ class CudaBackend final : public Backend {
 
   Compiler& compiler() override { return compiler_; }
   Blas& blas() override { return blas_; }
-  Lapack& lapack() override { return *solver_; }
-  Sorter& sorter() override { return sorter_; }
+  const RoutineTable& routines() override { return routines_; }
   DeviceTimer* timer() override { return &timer_; }
   HardwareCounters* hardware_counters() override {
     if (!counters_) counters_ = open_counters(gpu_);
@@ -98,11 +100,10 @@ class CudaBackend final : public Backend {
  private:
   Gpu gpu_;
   Staging staging_{gpu_};
-  Routines routines_{gpu_};
+  FixedKernels kernels_{gpu_};
   CudaCompiler compiler_{&gpu_};
   CudaBlas blas_{gpu_};
-  std::unique_ptr<Lapack> solver_ = make_solver(gpu_, blas_, routines_);
-  CudaSorter sorter_{gpu_, routines_};
+  RoutineTable routines_;
   EventTimer timer_{gpu_};
   std::unique_ptr<HardwareCounters> counters_;
 };

@@ -7,6 +7,9 @@
 
 namespace lazyfire::detail::cuda_backend {
 
+// The passes over one row stay within one block.
+inline constexpr Traits gpu_traits{.rows_to_occupy = 256};
+
 /// Throws DeviceError, with the cause, if the device is unusable.
 std::unique_ptr<Backend> open(Device device);
 

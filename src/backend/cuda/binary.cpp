@@ -46,14 +46,14 @@ void Binary::launch(const Grid& grid, void** parameters) const {
                   parameters, nullptr);
 }
 
-const Binary& Routines::get(const Routine& routine, DType dtype) {
+const Binary& FixedKernels::get(const FixedKernel& kernel, DType dtype) {
   refuse_inherited_driver();
-  const std::string name = fmt::format("{}_{}", routine.name, type_name(dtype));
+  const std::string name = fmt::format("{}_{}", kernel.name, type_name(dtype));
   const std::scoped_lock lock(mutex_);
   if (const auto found = compiled_.find(name); found != compiled_.end()) return found->second;
   Source source;
   source.define("T", fmt::format("typedef {} $;", type_name(dtype)));
-  source.define(entry_point(name), routine.text);
+  source.define(entry_point(name), kernel.text);
   return compiled_.try_emplace(name, gpu_, name, source.text()).first->second;
 }
 

@@ -68,17 +68,17 @@ class Binary {
 };
 
 /// A kernel that is written by hand. In `text`, `$` is the function's name and `T` an element type.
-struct Routine {
+struct FixedKernel {
   std::string_view name;
   std::string_view text;
 };
 
-/// Compiles each routine on first use.
-class Routines {
+/// Compiles each kernel on first use.
+class FixedKernels {
  public:
-  explicit Routines(Gpu& gpu) : gpu_(gpu) {}
+  explicit FixedKernels(Gpu& gpu) : gpu_(gpu) {}
 
-  const Binary& get(const Routine& routine, DType dtype);
+  const Binary& get(const FixedKernel& kernel, DType dtype);
 
  private:
   Gpu& gpu_;

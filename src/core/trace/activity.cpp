@@ -26,7 +26,7 @@ void log_lost_record(const std::exception& error) noexcept {
 
 TimedActivity::TimedActivity(const Activity& activity)
     : activity_(activity), compiled_before_(thread_compile_time) {
-  if (!activity.device.is_cpu()) {
+  if (!traits_of(activity.device).is_host) {
     timer_ = backend(activity.device).timer();
     if (timer_ != nullptr) first_event_ = timer_->record();
     if (activity.kind != Activity::Kind::Copy) reading_ = MetricReading::start(activity.device);

@@ -4,10 +4,11 @@
 #include <array>
 
 #include "core/fail.h"
-#include "jit/eval/batch.h"
+#include "core/lock.h"
+#include "jit/eval/command.h"
 #include "jit/eval/launch.h"
+#include "jit/eval/product_rewrites.h"
 #include "jit/eval/readers.h"
-#include "jit/eval/step.h"
 #include "jit/plan/cache.h"
 
 namespace lazyfire::detail::jit {
@@ -130,7 +131,8 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
   for (Node* root : roots) {
     if (root->running) return wait_for_others();
     if (root->op == Op::Product) return attempt_product(*root, reason, first);
-    if (root->op == Op::Positions) return attempt_positions(*root, reason, first);
+    if (root->op == Op::Call) return attempt_call(*root, reason, first);
+    if (root->op == Op::Result) return first.push_back({NodeRef(*root->edges[0]->value), reason});
     if (root->op == Op::Write) {
       if (root->edges[0]->value->is_pending()) {
         first.push_back({NodeRef(*root->edges[0]->value), Reason::WriteTarget});
@@ -169,13 +171,27 @@ void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agen
   };
   if (observer_ == nullptr) {
     const auto& cached = find_plan(region, root.device);
-    if (runs(cached->plan)) launcher->launch(cached);
+    if (runs(cached->plan())) launcher->launch(cached);
     return;
   }
-  const Plan plan = make_plan(region, offline_compiler(root.device.kind));
-  if (!runs(plan)) return;
-  observer_->kernel(region, plan, reason);
+  const TracedPlan planned = make_plan(region, offline_compiler(root.device.kind));
+  if (!runs(planned.plan)) return;
+  observer_->kernel(region, planned, reason);
   mark_region_evaluated(region);
+}
+
+bool Evaluator::make_ready(const Hazards& hazards, Node* home) {
+  if (observer_ != nullptr) return true;
+  if (hazards.waited()) return false;
+  if (home != nullptr) allocate(*home);
+  return true;
+}
+
+void Evaluator::emit(const Command& command, const Node& node, Reason reason,
+                     FunctionRef<void()> commit) {
+  if (observer_ == nullptr) return run(command, commit);
+  observer_->command(command, node, reason);
+  commit();
 }
 
 }  // namespace lazyfire::detail::jit

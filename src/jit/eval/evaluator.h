@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "core/support/function_ref.h"
 #include "jit/plan/plan.h"
-
 #include "jit/plan/region.h"
 
 namespace lazyfire::detail::jit {
 
+struct Command;
+struct Hazards;
 struct ProductLayouts;
 struct ProductTerm;
-struct Step;
 
 struct Task {
   NodeRef node;
@@ -21,15 +22,15 @@ struct Task {
 };
 using Agenda = std::vector<Task>;
 
-/// Hears of each step in place of its being run.
+/// Hears of each step in place of its being run. Its commands have no addresses.
 class Observer {
  public:
   virtual ~Observer() = default;
-  virtual void kernel(const Region& region, const Plan& plan, Reason reason) = 0;
-  virtual void call(const Node& node, const Activity& activity, Reason reason) = 0;
+  virtual void kernel(const Region& region, const TracedPlan& planned, Reason reason) = 0;
+  virtual void command(const Command& command, const Node& node, Reason reason) = 0;
 };
 
-/// Evaluation is a loop of attempts. An attempt either runs one step, or lists what has to be
+/// Evaluation is a loop of attempts. An attempt either emits one command, or lists what has to be
 /// evaluated first, or waits for another thread. No plan is trusted once the lock has been left.
 class Evaluator {
  public:
@@ -49,20 +50,23 @@ class Evaluator {
   void attempt(std::span<Node* const> roots, Reason reason, Agenda& first);
   void attempt_kernel(std::span<Node* const> roots, Reason reason, Agenda& first);
 
-  // Steps that need no kernel, in calls.cpp. Those that return false do not apply.
+  // Steps that need no kernel. Those that return false do not apply. In product_steps.cpp:
   void attempt_product(Node& node, Reason reason, Agenda& first);
   bool attempt_product_write(Node& write, Reason reason, Agenda& first);
   bool attempt_product_sum(Node& node, Reason reason, Agenda& first);
   bool attempt_term(const ProductTerm& term, const Layout& c, Node& node, Node& home, Reason reason,
                     Agenda& first);
-  void call_product(const Node& product, const ProductLayouts& layouts, Node& node, Node& home,
+  void emit_product(const Node& product, const ProductLayouts& layouts, Node& node, Node& home,
                     Reason reason);
-  void attempt_positions(Node& node, Reason reason, Agenda& first);
+  // In library_steps.cpp:
+  void attempt_call(Node& node, Reason reason, Agenda& first);
   bool attempt_plain_copy(Node& node, Reason reason);
   bool attempt_buffer_swap(Node& write, Reason reason);
-  template <class Work>
-  void call(Node& node, const Step& step, const Activity& activity, Reason reason,
-            const Work& work);
+
+  /// False if it had to wait for another thread. Otherwise `home`, if any, now has memory.
+  bool make_ready(const Hazards& hazards, Node* home);
+  /// Runs or reports a command that evaluates `node`, and then calls `commit`.
+  void emit(const Command& command, const Node& node, Reason reason, FunctionRef<void()> commit);
 
   Observer* observer_;
 };
@@ -77,6 +81,18 @@ NodeRef evaluated_value(Storage& storage);
 /// Makes the edge read a C-ordered copy of its view, and returns that pending copy. The first
 /// `shareable_axes` stay broadcast if they are.
 NodeRef snapshot(Edge& edge, int shareable_axes);
+
+/// Null while the value has no memory.
+inline char* address_of(const Edge& edge) {
+  char* const start = edge.value->buffer.data();
+  return start == nullptr ? nullptr : start + edge.byte_offset();
+}
+
+/// Whether the value that `edge` reads has a buffer of this size that nothing else can see.
+inline bool may_take_buffer(std::int64_t bytes, const Edge& edge) {
+  const Node& source = *edge.value;
+  return source.references == 1 && source.sharers == 0 && source.bytes() == bytes;
+}
 
 /// Whether a Write covers so much of its target that copying the rest is cheaper than copying it.
 bool covers_most_of_target(const Node& write);

@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "core/trace/counters.h"
+#include "core/lock.h"
+#include "jit/eval/command.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -50,7 +51,7 @@ void mark_region_evaluated(Region& region) noexcept {
   }
 }
 
-Step Launcher::step_over_region(bool is_long) {
+Hazards Launcher::hazards_of_region(bool is_long) {
   reads_.clear();
   writes_.clear();
   for (const Region::Member& member : region.members) {
@@ -61,18 +62,17 @@ Step Launcher::step_over_region(bool is_long) {
   }
   const Node& root = *region.members.back().node;
   if (root.op == Op::Write) writes_.push_back(root.edges[0]->value);
-  return {reads_, writes_, is_long};
+  return {reads_, writes_};
 }
 
-void Launcher::choose_reuses(const Plan& plan) {
-  if (plan.work > most_work_in_place) return;
-  for (const Plan::Reuse& reuse : plan.reuses) {
+void Launcher::choose_reuses(const FittedPlan& fitted) {
+  for (const Plan::Reuse& reuse : fitted.plan().reuses) {
     Region::Member& input = region.members[reuse.input];
     Region::Member& output = region.members[reuse.output];
     // The outputs of a kernel that streams have to be aligned alike, which borrowed memory is not.
     if (input.survives || input.node->buffer.loan() != nullptr || output.home != output.node ||
         input.node->sharers > 0 || input.node->bytes() != output.node->bytes() ||
-        input.anchor + reuse.offset != 0) {
+        input.anchor + fitted.numbers[reuse.offset] != 0) {
       continue;
     }
     output.home = input.node;
@@ -81,28 +81,35 @@ void Launcher::choose_reuses(const Plan& plan) {
   }
 }
 
-void Launcher::fill_arguments(const Plan& plan, Device device) {
+void Launcher::fill_arguments(const FittedPlan& fitted, Device device) {
+  const Plan& plan = fitted.plan();
   const auto word = [](const char* address) { return reinterpret_cast<std::uintptr_t>(address); };
-  arguments_ = plan.arguments;
+  arguments_.assign(fitted.numbers.begin(), fitted.numbers.begin() + plan.argument_count);
   for (const Plan::Binding& binding : plan.members) {
     const Region::Member& member = region.members[binding.id];
     Node& home = *member.home;
     if (home.is_pending()) allocate(home);
-    arguments_[binding.argument] = word(home.buffer.data()) + member.anchor + binding.offset;
+    arguments_[binding.argument] += word(home.buffer.data()) + member.anchor;
   }
   for (const Plan::Binding& binding : plan.constants) {
     put_constant(&arguments_[binding.argument], region.constants[binding.id]->constant);
   }
   scratch_.clear();
-  for (const std::int64_t bytes : plan.scratch_bytes) scratch_.emplace_back(device, bytes);
+  for (const int bytes : plan.scratch_bytes) scratch_.emplace_back(device, fitted.numbers[bytes]);
   for (const Plan::Binding& binding : plan.scratch) {
-    arguments_[binding.argument] = word(scratch_[binding.id].data()) + binding.offset;
+    arguments_[binding.argument] += word(scratch_[binding.id].data());
   }
 }
 
-void Launcher::commit(const Plan& plan) noexcept {
-  counters.kernel_launches += 1;
-  if (plan.only_copies) counters.bytes_copied += plan.bytes_written;
+Origin Launcher::origin() const {
+  Origin origin = 0;
+  for (auto member = region.members.rbegin(); member != region.members.rend(); ++member) {
+    if (!member->is_leaf) origin = merge_origins(origin, member->node->origin);
+  }
+  return origin;
+}
+
+void Launcher::commit() noexcept {
   scratch_.clear();
   if (overwrites_input_) {
     for (const Region::Member& member : region.members) {
@@ -114,41 +121,27 @@ void Launcher::commit(const Plan& plan) noexcept {
   mark_region_evaluated(region);
 }
 
-void Launcher::launch(const std::shared_ptr<const CachedPlan>& cached) {
-  const Plan& plan = cached->plan;
-  CachedKernel& kernel = *cached->kernel;
-  const Device device = region.members.back().node->device;
-  if (may_have_to_wait() && step_over_region(false).waited()) return;
-  overwrites_input_ = region.members.back().node->op == Op::Write;
-  choose_reuses(plan);
-  fill_arguments(plan, device);
+void Launcher::launch(const std::shared_ptr<const FittedPlan>& fitted) {
+  const Node& root = *region.members.back().node;
+  if (may_have_to_wait() && hazards_of_region(false).waited()) return;
+  const double work = fitted->work();
+  const bool is_very_long = work > most_work_in_place;
+  overwrites_input_ = root.op == Op::Write;
+  if (!is_very_long) choose_reuses(*fitted);
+  fill_arguments(*fitted, root.device);
 
-  Launch launch{.arguments = arguments_, .work = plan.work};
-  launch.interruptible =
-      !overwrites_input_ || (plan.work > most_work_in_place && is_repeatable_write(region));
-  const bool is_prepared = kernel.program->is_prepared(launch);
-  Step step;
-  std::shared_ptr<const CachedPlan> kept_plan;
-  if (!is_prepared || (device.is_cpu() && plan.work >= long_work)) {
-    step = step_over_region(true);
-    kept_plan = cached;  // other threads may evict it meanwhile
+  const Launch launch{
+      .arguments = arguments_,
+      .work = work,
+      .interruptible = !overwrites_input_ || (is_very_long && is_repeatable_write(region))};
+  const KernelLaunch kernel{fitted.get(), launch, fitted->kernel().program->is_prepared(launch)};
+  Command command{kernel, root.device, settings().kernel_profiler ? origin() : 0, {}};
+  std::shared_ptr<const FittedPlan> kept;
+  if (leaves_lock(kernel, root.device)) {
+    command.hazards = hazards_of_region(true);
+    kept = fitted;  // other threads may evict it meanwhile
   }
-  const bool is_timed = settings().kernel_profiler;
-  Origin origin = 0;
-  for (auto member = region.members.rbegin(); is_timed && member != region.members.rend();
-       ++member) {
-    if (!member->is_leaf) origin = merge_origins(origin, member->node->origin);
-  }
-  step.run(
-      [&] {
-        if (!is_prepared) kernel.program->prepare(launch);
-        if (!is_timed) return kernel.program->run(launch);
-        TimedActivity timer({Activity::Kind::Kernel, kernel.name, device, origin, plan.loops,
-                             plan.bytes_read, plan.bytes_written});
-        launch.geometry = timer.geometry();
-        kernel.program->run(launch);
-      },
-      [&] { commit(plan); });
+  run(command, [&] { commit(); });
 }
 
 }  // namespace lazyfire::detail::jit

@@ -1,10 +1,10 @@
-// Launching the kernel of a cached plan on a region's values.
+// The command that launches the kernel of a cached plan on a region's values.
 #pragma once
 
 #include <memory>
 #include <vector>
 
-#include "jit/eval/step.h"
+#include "jit/eval/hazards.h"
 #include "jit/plan/cache.h"
 #include "jit/plan/region.h"
 
@@ -16,13 +16,14 @@ class Launcher {
   Region region;
 
   /// Evaluates the region, unless it has to wait for another thread first.
-  void launch(const std::shared_ptr<const CachedPlan>& cached);
+  void launch(const std::shared_ptr<const FittedPlan>& fitted);
 
  private:
-  Step step_over_region(bool is_long);
-  void choose_reuses(const Plan& plan);
-  void fill_arguments(const Plan& plan, Device device);
-  void commit(const Plan& plan) noexcept;
+  Hazards hazards_of_region(bool is_long);
+  void choose_reuses(const FittedPlan& fitted);
+  void fill_arguments(const FittedPlan& fitted, Device device);
+  Origin origin() const;
+  void commit() noexcept;
 
   std::vector<Node*> reads_;
   std::vector<Node*> writes_;

@@ -75,6 +75,12 @@ Value Code::append(const Instruction& instruction) {
   return {*this, static_cast<int>(instructions_.size()) - 1, instruction.dtype};
 }
 
+Formula Code::formula(const std::vector<Value>& results) {
+  Formula formula{take(), {}};
+  for (const Value& result : results) formula.results.push_back(result.id);
+  return formula;
+}
+
 Value apply(Op op, const Value& x) {
   return emit(*x.code, op, x.dtype, x.id);
 }

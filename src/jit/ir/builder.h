@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "jit/ir/expand/formulas.h"
 #include "jit/ir/ir.h"
 #include "lazyfire/scalar.h"
 
@@ -42,11 +43,18 @@ class Code {
 
   std::vector<Instruction> take() { return std::move(instructions_); }
 
+  /// For a formula: its next argument, and at the end all of it.
+  Value argument(DType dtype) {
+    return append({.op = Op::Argument, .dtype = dtype, .immediate = arguments_++});
+  }
+  Formula formula(const std::vector<Value>& results);
+
  private:
   int& slot_of(const Instruction& instruction);
 
   std::vector<Instruction> instructions_;
   std::vector<bool> uniform_;
+  int arguments_ = 0;
   std::vector<int> table_;  // open addressing over the computed instructions
 };
 

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "jit/ir/guards.h"
 #include "jit/ir/ir.h"
 
 namespace lazyfire::detail {
@@ -40,6 +41,13 @@ class Program {
   virtual void run(const Launch& launch) = 0;
 };
 
+/// What a stage will run on.
+struct Workload {
+  std::span<const ir::Size> arguments;  ///< with the bytes from an array's start for each address
+  ir::Size bytes_moved;
+  bool writes_in_place;
+};
+
 class Compiler {
  public:
   virtual ~Compiler() = default;
@@ -49,6 +57,11 @@ class Compiler {
   /// depend on the arguments and the device, but not on any setting.
   virtual std::int64_t reduction_parts(std::int64_t results, std::int64_t folded,
                                        bool lanes_outside) const = 0;
+
+  /// Choices of code that depend on the sizes, for a stage that is not yet expanded or scheduled.
+  virtual std::uint32_t tune(const ir::Stage& /*stage*/, const Workload& /*workload*/) const {
+    return 0;
+  }
 
   /// Self-contained source text.
   virtual std::string source(const ir::Kernel& kernel) const = 0;

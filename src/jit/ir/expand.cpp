@@ -14,28 +14,6 @@ Parts cast_parts(const Parts& x, DType to) {
   return {re, x.is_complex() ? convert(x.im, re.dtype) : re.like(0)};
 }
 
-Parts expand_elementwise(Op op, DType result, const Parts& a, const Parts& b, const Parts& c) {
-  switch (op) {
-    case Op::Copy: return a;
-    case Op::Cast: return cast_parts(a, result);
-    case Op::Bitcast: return {bitcast(a.re, result)};
-    case Op::Real: return {a.re};
-    case Op::Imag: return {a.is_complex() ? a.im : a.re.like(0)};
-    case Op::Complex: return {a.re, b.re};
-    case Op::Step:
-      return {
-          a.re.code->compute({.op = op, .dtype = int64, .operands = {a.re.id, b.re.id, c.re.id}})};
-    case Op::Where:
-      return {where(a.re, b.re, c.re), b.is_complex() ? where(a.re, b.im, c.im) : Value()};
-    default: break;
-  }
-  if (a.is_complex()) return complex_rule(op, a, b);
-  if (a.re.dtype == bool_) return {bool_rule(op, a.re, b.re)};
-  if (is_integer(a.re.dtype)) return {integer_rule(op, a.re, b.re, c.re)};
-  if (a.re.dtype == float16) return {half_rule(op, a.re, b.re, c.re)};
-  return {float_rule(op, a.re, b.re, c.re)};
-}
-
 class Expander {
  public:
   explicit Expander(Stage& stage) : stage_(stage), by_parts_(stage.accesses.size(), none) {}
@@ -101,6 +79,28 @@ class Expander {
 
 }  // namespace
 
+Parts expand_elementwise(Op op, DType result, const Parts& a, const Parts& b, const Parts& c) {
+  switch (op) {
+    case Op::Copy: return a;
+    case Op::Cast: return cast_parts(a, result);
+    case Op::Bitcast: return {bitcast(a.re, result)};
+    case Op::Real: return {a.re};
+    case Op::Imag: return {a.is_complex() ? a.im : a.re.like(0)};
+    case Op::Complex: return {a.re, b.re};
+    case Op::Step:
+      return {
+          a.re.code->compute({.op = op, .dtype = int64, .operands = {a.re.id, b.re.id, c.re.id}})};
+    case Op::Where:
+      return {where(a.re, b.re, c.re), b.is_complex() ? where(a.re, b.im, c.im) : Value()};
+    default: break;
+  }
+  if (a.is_complex()) return complex_rule(op, a, b);
+  if (a.re.dtype == bool_) return {bool_rule(op, a.re, b.re)};
+  if (is_integer(a.re.dtype)) return {integer_rule(op, a.re, b.re, c.re)};
+  if (a.re.dtype == float16) return {half_rule(op, a.re, b.re, c.re)};
+  return {float_rule(op, a.re, b.re, c.re)};
+}
+
 void no_rule(Op op, DType dtype) {
   fail<TypeError>("{} is not defined for {}", info(op).name, dtype);
 }
@@ -118,6 +118,17 @@ Value primitive(Op op, const Value& a, const Value& b) {
 }
 
 }  // namespace expansion
+
+Formula elementwise_formula(Op op, DType result, std::span<const DType> operands) {
+  expansion::Code code;
+  std::array<expansion::Parts, 3> x;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    x.at(i).re = code.argument(real_type(operands[i]));
+    if (is_complex(operands[i])) x.at(i).im = code.argument(real_type(operands[i]));
+  }
+  const expansion::Parts y = expansion::expand_elementwise(op, result, x[0], x[1], x[2]);
+  return y.is_complex() ? code.formula({y.re, y.im}) : code.formula({y.re});
+}
 
 void expand(Stage& stage) {
   expansion::Expander(stage).run();

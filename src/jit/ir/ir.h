@@ -54,8 +54,8 @@ struct Access {
 ///   Store     writes operand 0 to the element `access + immediate`, plus the int64 operand 1 if
 ///             there is one (a scatter). Unless `combine` is Copy, it folds into what is there.
 ///   Reduce    folds operand 0 by `combine` over all loops below `loop` down to `inner`. ArgMin and
-///             ArgMax give the int64 operand 1 at the extreme: NaN wins, and ties take the lowest.
-///             Float sums are at least as accurate as pairwise summation, and reproducible.
+///             ArgMax give the integer operand 1 at the extreme: NaN wins, and ties take the
+///             lowest. Float sums are at least as accurate as pairwise summation, and reproducible.
 ///   Scan      the running fold of operand 0 by `combine` along `inner`, which is also its `loop`.
 ///
 /// `dtype` is the result's, and for Store the element's. A bool in memory is a byte, true unless 0.
@@ -69,6 +69,10 @@ struct Instruction {
   int loop = 0;      ///< the innermost loop on which the value depends
   int inner = none;  ///< Reduce and Scan only
 };
+
+inline bool finds_position(Op combine) {
+  return combine == Op::ArgMin || combine == Op::ArgMax;
+}
 
 /// The two kinds of fold whose bits depend on their order. A product has to run in sequence.
 inline bool is_float_sum(const Instruction& instruction) {
@@ -119,20 +123,9 @@ struct Stage {
   /// The output shares no memory with an input, so `schedule` may keep values there between passes.
   bool may_park = false;
 
-  /// The results will have left the caches before they are read, so stores may as well bypass them.
-  /// There is no fold, and all stores have one real type, one alignment and neighbouring elements.
-  bool streams = false;
-
-  /// A hint that some load has a stride for which `is_column_stride` holds.
-  bool reads_columns = false;
+  /// What `Compiler::tune` chose. Only that compiler knows what the bits mean.
+  std::uint32_t tuning = 0;
 };
-
-/// Whether elements this far apart are better read in transposed tiles. That pays sooner for
-/// four-byte ones: wider elements gain less from vectors, and narrower ones do not fill them.
-inline bool is_column_stride(std::int64_t stride, std::int64_t element_bytes) {
-  const std::int64_t least = element_bytes == 4 ? 8 : 16;
-  return stride >= least || stride <= -least;
-}
 
 /// A long reduction has two stages: the first folds parts into scratch memory, and the second
 /// folds those. Any other kernel has one. All stages get the same arguments.

@@ -1,11 +1,9 @@
 #include "jit/plan/cache.h"
 
 #include <algorithm>
-#include <optional>
 #include <unordered_map>
 
 #include "core/support/hash.h"
-#include "jit/plan/plan_family.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -13,21 +11,22 @@ namespace {
 constexpr std::size_t most_plans = 8192;
 constexpr std::size_t most_kernels = 2048;
 
-// A statement that meets more shapes than this is unlikely to meet them again.
-constexpr int most_plans_per_family = 32;
+constexpr std::size_t most_plans_per_structure = 8;
 
-struct CachedFamily {
-  std::vector<std::uint64_t> key;
-  PlanFamily family;
-  std::shared_ptr<const CachedPlan> model;
-  int plans = 1;
+// A statement that meets more shapes than this is unlikely to meet them again.
+constexpr int most_kept_fittings = 32;
+
+// The plans for regions that differ only in their numbers, most recently used first.
+struct Alternatives {
+  std::vector<std::uint64_t> structure;
+  std::vector<std::shared_ptr<CachedPlan>> plans;
 };
 
 struct Caches {
-  std::unordered_map<std::uint64_t, CachedFamily> families;
-  VectorRegion vectors;
-  std::shared_ptr<const CachedPlan> passing;  // the latest plan that was not worth keeping
-  std::unordered_map<std::uint64_t, std::shared_ptr<const CachedPlan>> plans;
+  std::unordered_map<std::uint64_t, std::shared_ptr<const FittedPlan>> by_key;
+  std::unordered_map<std::uint64_t, Alternatives> by_structure;
+  std::vector<std::uint64_t> structure;
+  std::shared_ptr<const FittedPlan> passing;  // the latest fitting that was not worth keeping
   std::unordered_map<std::string, std::shared_ptr<CachedKernel>> kernels;
   std::uint64_t clock = 0;
 };
@@ -46,7 +45,7 @@ std::string structure_key(const ir::Kernel& kernel, Device device) {
   put(device.kind, device.index);
   for (const ir::Stage& stage : kernel.stages) {
     put(stage.loops.size(), stage.accesses.size(), stage.code.size(), stage.parallel,
-        stage.lanes_outside, stage.scatters, stage.may_park, stage.streams, stage.reads_columns);
+        stage.lanes_outside, stage.scatters, stage.may_park, stage.tuning);
     for (const ir::Loop& loop : stage.loops) put(loop.parent, loop.extent, loop.chunk);
     for (const ir::Access& access : stage.accesses) {
       put(access.base, access.terms.size());
@@ -66,8 +65,8 @@ void evict_older_half(Caches& all) {
   for (const auto& entry : all.kernels) uses.push_back(entry.second->last_use);
   const auto median = uses.begin() + std::ssize(uses) / 2;
   std::nth_element(uses.begin(), median, uses.end());
-  all.plans.clear();
-  all.families.clear();
+  all.by_key.clear();
+  all.by_structure.clear();
   std::erase_if(all.kernels, [&](const auto& entry) { return entry.second->last_use <= *median; });
 }
 
@@ -87,64 +86,67 @@ std::uint64_t hash_of(std::span<const std::uint64_t> key) {
   return hash_bytes(key.data(), key.size_bytes());
 }
 
-const std::shared_ptr<const CachedPlan>& keep(std::shared_ptr<CachedPlan> entry,
-                                              const Region& region) {
+Alternatives& alternatives_for(std::span<const std::uint64_t> key) {
   Caches& all = caches();
-  entry->key.assign(region.key.words().begin(), region.key.words().end());
-  if (all.plans.size() >= most_plans) all.plans.clear();
-  return all.plans[hash_of(region.key.words())] = std::move(entry);
+  all.structure.assign(key.begin(), key.end());
+  for (std::uint64_t& word : all.structure) word = RegionKey::is_structure(word) ? word : 0;
+  if (all.by_structure.size() >= most_plans) all.by_structure.clear();
+  Alternatives& known = all.by_structure[hash_of(all.structure)];
+  if (known.structure != all.structure) known = {all.structure, {}};
+  return known;
 }
 
-const std::shared_ptr<const CachedPlan>& adapt_plan(CachedFamily& cached, const Region& region) {
-  Caches& all = caches();
-  const bool is_kept = cached.plans < most_plans_per_family;
-  // Overwriting the last one saves allocations, unless a running kernel still has it.
-  auto entry = !is_kept && all.passing.use_count() == 1
-                   ? std::const_pointer_cast<CachedPlan>(all.passing)
-                   : std::make_shared<CachedPlan>();
-  entry->plan = cached.model->plan;
-  entry->kernel = cached.model->kernel;
-  cached.family.adapt(entry->plan, all.vectors);
-  if (!is_kept) return all.passing = std::move(entry);
-  ++cached.plans;
-  return keep(std::move(entry), region);
-}
-
-[[gnu::noinline]] const std::shared_ptr<const CachedPlan>& add_plan(Region& region, Device device) {
-  Caches& all = caches();
+void fit(const Region& region, Device device, FittedPlan& fitted) {
+  const std::span<const std::uint64_t> key = region.key.words();
+  auto& known = alternatives_for(key).plans;
+  const auto found = std::ranges::find_if(
+      known, [&](const auto& cached) { return cached->guards.replay(key, fitted.numbers); });
+  if (found != known.end()) {
+    std::rotate(known.begin(), found, found + 1);
+    if (fitted.cached != known.front()) fitted.cached = known.front();
+    return;
+  }
   Compiler& compiler = backend(device).compiler();
-  const bool has_family = all.vectors.describe(region, compiler);
-  const std::uint64_t family_hash = has_family ? hash_of(all.vectors.key) : 0;
-  if (const auto found = all.families.find(family_hash);
-      has_family && found != all.families.end() && found->second.key == all.vectors.key) {
-    return adapt_plan(found->second, region);
+  TracedPlan traced = make_plan(region, compiler);
+  std::shared_ptr<CachedKernel> kernel;
+  if (!traced.plan.kernel.stages.empty()) {
+    kernel = find_kernel(std::exchange(traced.plan.kernel, {}), device, compiler);
   }
+  fitted.cached = std::make_shared<CachedPlan>(
+      CachedPlan{std::move(traced.plan), std::move(traced.guards), std::move(kernel)});
+  fitted.numbers = std::move(traced.numbers);
+  auto& plans = alternatives_for(key).plans;  // finding a kernel may have emptied the caches
+  if (plans.size() == most_plans_per_structure) plans.pop_back();
+  plans.insert(plans.begin(), fitted.cached);
+}
 
-  auto entry = std::make_shared<CachedPlan>();
-  entry->plan = make_plan(region, compiler);
-  std::optional<PlanFamily> family;
-  if (has_family) family.emplace(entry->plan, all.vectors);
-  if (!entry->plan.kernel.stages.empty()) {
-    entry->kernel = find_kernel(std::exchange(entry->plan.kernel, {}), device, compiler);
+[[gnu::noinline]] const std::shared_ptr<const FittedPlan>& add_fitting(const Region& region,
+                                                                       Device device) {
+  Caches& all = caches();
+  // Overwriting the last one saves allocations, unless a running kernel still has it.
+  if (all.passing.use_count() != 1) all.passing = std::make_shared<FittedPlan>();
+  auto& fitted = const_cast<FittedPlan&>(*all.passing);
+  fit(region, device, fitted);
+  if (fitted.cached->fittings == most_kept_fittings) return all.passing;
+  ++fitted.cached->fittings;
+  fitted.key.assign(region.key.words().begin(), region.key.words().end());
+  if (all.by_key.size() >= most_plans) {
+    all.by_key.clear();
+    all.by_structure.clear();
   }
-  if (family) {
-    if (all.families.size() >= most_plans) all.families.clear();
-    all.families.insert_or_assign(family_hash,
-                                  CachedFamily{all.vectors.key, std::move(*family), entry});
-  }
-  return keep(std::move(entry), region);
+  return all.by_key[hash_of(fitted.key)] = std::move(all.passing);
 }
 
 }  // namespace
 
-const std::shared_ptr<const CachedPlan>& find_plan(Region& region, Device device) {
+const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device) {
   Caches& all = caches();
   const std::span<const std::uint64_t> key = region.key.words();
-  const auto found = all.plans.find(hash_of(key));
-  const bool is_known = found != all.plans.end() && std::ranges::equal(key, found->second->key);
-  const auto& cached = is_known ? found->second : add_plan(region, device);
-  if (cached->kernel != nullptr) cached->kernel->last_use = ++all.clock;
-  return cached;
+  const auto found = all.by_key.find(hash_of(key));
+  const bool is_known = found != all.by_key.end() && std::ranges::equal(key, found->second->key);
+  const auto& fitted = is_known ? found->second : add_fitting(region, device);
+  if (fitted->cached->kernel != nullptr) fitted->kernel().last_use = ++all.clock;
+  return fitted;
 }
 
 }  // namespace lazyfire::detail::jit

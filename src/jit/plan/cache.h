@@ -1,4 +1,4 @@
-// The caches in memory: plans by their region's key or family, and programs by kernel structure.
+// The caches in memory: plans by their region's key or by their guards, and programs by structure.
 #pragma once
 
 #include <memory>
@@ -15,12 +15,26 @@ struct CachedKernel {
 };
 
 struct CachedPlan {
-  std::vector<std::uint64_t> key;
-  Plan plan;                             ///< without its kernel
+  Plan plan;  ///< without its kernel
+  ir::Guards guards;
   std::shared_ptr<CachedKernel> kernel;  ///< null if the plan has none
+  int fittings = 0;                      ///< that have been kept
+};
+
+/// A plan with the numbers of one region.
+struct FittedPlan {
+  std::shared_ptr<CachedPlan> cached;
+  std::vector<std::int64_t> numbers;
+  std::vector<std::uint64_t> key;
+
+  const Plan& plan() const { return cached->plan; }
+  CachedKernel& kernel() const { return *cached->kernel; }
+  double work() const { return static_cast<double>(numbers[plan().quarters_of_work]) / 4; }
+  std::int64_t bytes_read() const { return numbers[plan().bytes_read]; }
+  std::int64_t bytes_written() const { return numbers[plan().bytes_written]; }
 };
 
 /// Needs the graph lock. Copy the result to keep it beyond the next call.
-const std::shared_ptr<const CachedPlan>& find_plan(Region& region, Device device);
+const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device);
 
 }  // namespace lazyfire::detail::jit

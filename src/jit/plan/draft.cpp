@@ -4,10 +4,10 @@
 
 namespace lazyfire::detail::jit {
 
-int looped_axes(const Dims& shape, int first) {
+int looped_axes(const Sizes& shape, int first) {
   constexpr std::int64_t most_unrolled = 16;
-  int end = shape.size();
-  std::int64_t copies = 1;
+  auto end = static_cast<int>(shape.size());
+  Size copies = 1;
   while (end > first && shape[end - 1] <= short_extent &&
          copies * shape[end - 1] <= most_unrolled) {
     copies *= shape[--end];
@@ -15,9 +15,10 @@ int looped_axes(const Dims& shape, int first) {
   return end;
 }
 
-void Affine::add(int loop, std::int64_t stride) {
+void Affine::add(int loop, const Size& stride) {
   if (stride == 0) return;
-  const auto at = std::find_if(steps.begin(), steps.end(), [&](Step s) { return s.loop >= loop; });
+  const auto at =
+      std::find_if(steps.begin(), steps.end(), [&](const Step& s) { return s.loop >= loop; });
   if (at == steps.end() || at->loop != loop) {
     steps.insert(at, {loop, stride});
     return;
@@ -26,13 +27,13 @@ void Affine::add(int loop, std::int64_t stride) {
   if (at->stride == 0) steps.erase(at);
 }
 
-void Affine::add(const Affine& other, std::int64_t factor) {
+void Affine::add(const Affine& other, const Size& factor) {
   offset += other.offset * factor;
-  for (const Step step : other.steps) add(step.loop, step.stride * factor);
+  for (const Step& step : other.steps) add(step.loop, step.stride * factor);
 }
 
-std::int64_t Affine::stride(int loop) const {
-  for (const Step step : steps) {
+Size Affine::stride(int loop) const {
+  for (const Step& step : steps) {
     if (step.loop == loop) return step.stride;
   }
   return 0;
@@ -55,10 +56,10 @@ int Draft::add_place(Place place) {
   return static_cast<int>(places.size()) - 1;
 }
 
-double Draft::iterations(int loop) const {
-  double count = 1;
+Size Draft::iterations(int loop) const {
+  Size count = 1;
   for (; loop > 0; loop = loops[loop].parent) {
-    count *= static_cast<double>(loops[loop].chunk > 0 ? loops[loop].chunk : loops[loop].extent);
+    count *= loops[loop].chunk > 0 ? loops[loop].chunk : loops[loop].extent;
   }
   return count;
 }

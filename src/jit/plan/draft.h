@@ -1,4 +1,4 @@
-// A stage of a kernel while it still has concrete extents and strides.
+// A stage of a kernel while it still has its extents and strides.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 #include "jit/ir/compiler.h"
 #include "jit/ir/ir.h"
-#include "jit/plan/region.h"
+#include "jit/plan/outline.h"
 
 namespace lazyfire::detail::jit {
 
@@ -15,28 +15,23 @@ namespace lazyfire::detail::jit {
 inline constexpr std::int64_t short_extent = 4;
 
 /// How many axes stay loops if those from `first` on may be unrolled.
-int looped_axes(const Dims& shape, int first);
-
-/// These strides are written into a kernel's code; the others are its arguments.
-inline bool is_small_stride(std::int64_t stride) {
-  return stride >= -1 && stride <= short_extent;
-}
+int looped_axes(const Sizes& shape, int first);
 
 /// `offset + sum(stride * variable)` over loop variables.
 struct Affine {
   struct Step {
     int loop;
-    std::int64_t stride;
+    Size stride;
 
     friend bool operator==(const Step&, const Step&) = default;
   };
 
-  std::int64_t offset = 0;
+  Size offset;
   std::vector<Step> steps;  ///< by ascending loop, without zero strides
 
-  void add(int loop, std::int64_t stride);
-  void add(const Affine& other, std::int64_t factor);
-  std::int64_t stride(int loop) const;
+  void add(int loop, const Size& stride);
+  void add(const Affine& other, const Size& factor);
+  Size stride(int loop) const;
   int innermost() const { return steps.empty() ? 0 : steps.back().loop; }
 
   friend bool operator==(const Affine&, const Affine&) = default;
@@ -58,8 +53,8 @@ struct Place {
 struct Draft {
   struct Loop {
     int parent = ir::none;
-    std::int64_t extent = 1;
-    std::int64_t chunk = 0;
+    Size extent = 1;
+    Size chunk = 0;
   };
 
   /// A Reduce instruction, and the member that it computes.
@@ -75,22 +70,20 @@ struct Draft {
   std::vector<ir::Instruction> code;
   int output_loops = 0;
   bool lanes_outside = false;
-  std::int64_t chunk = 0;  ///< the length of the parts into which to split the reductions, if any
+  Size chunk;  ///< the length of the parts into which to split the reductions, if any
   bool scatters = false;
   bool may_park = false;
-  bool streams = false;
-  bool reads_columns = false;
 
   /// Appends an instruction, and works out its loop unless it is a Reduce or a Scan.
   int emit(ir::Instruction instruction);
   int add_place(Place place);
   /// How often the body of `loop` runs.
-  double iterations(int loop) const;
+  Size iterations(int loop) const;
   bool is_leaf(int loop) const;
 };
 
 /// Lowers a region to loops, or names a member that has to be evaluated first.
-std::variant<Draft, Demand> lower(const Region& region, bool unroll);
+std::variant<Draft, Demand> lower(const Outline& outline, bool unroll);
 
 /// Joins each loop with its only child wherever every index allows it, except within a
 /// floating-point sum, whose order must not depend on the strides of what is fused into it.
@@ -107,15 +100,17 @@ bool has_costly_row_passes(const Draft& draft);
 
 /// Lanes go where fewer accesses have to be gathered, unless that loop is too short to fill them.
 /// `advantage` is how many fewer that is for the outer loop.
-bool suits_lanes_outside(int advantage, std::int64_t outer_extent, std::int64_t inner_extent);
+bool suits_lanes_outside(int advantage, const Size& outer_extent, const Size& inner_extent);
 bool prefers_lanes_outside(const Draft& draft);
 
-/// The length of each of about this many parts, or 0 if there is to be only one.
-std::int64_t chunk_length(std::int64_t extent, std::int64_t parts);
-std::int64_t preferred_chunk(const Draft& draft, const Compiler& compiler);
+/// The length of the parts into which to split the `extent` outermost steps of folding `folded`
+/// elements into each of `results` values, or 0 if there is to be only one.
+Size chunk_length(const Compiler& compiler, const Size& results, const Size& folded,
+                  bool lanes_outside, const Size& extent);
+Size preferred_chunk(const Draft& draft, const Compiler& compiler);
 
 /// The draft itself, or two stages if it has a `chunk`. Appends the bytes of each scratch buffer
 /// that those need.
-std::vector<Draft> split_reductions(Draft draft, std::vector<std::int64_t>& scratch_bytes);
+std::vector<Draft> split_reductions(Draft draft, Sizes& scratch_bytes);
 
 }  // namespace lazyfire::detail::jit

@@ -4,40 +4,38 @@
 // which is NumPy's order: any other could overflow before it meets a zero.
 #include "jit/plan/fold_order.h"
 
-#include <cstdlib>
-
 namespace lazyfire::detail::jit {
 namespace {
 
 struct FoldOrder {
   bool lanes_outside = true;
-  std::int64_t chunk = 0;
+  Size chunk;
 };
 
 // What would suit the fold best if its operand were in memory.
-bool wants_lanes_outside(const Node& node) {
-  const Layout& layout = node.edges[0]->layout;
-  const int kept = node.shape.size();
+bool wants_lanes_outside(const Outline::Member& node) {
+  const View& layout = node.operands[0].view;
+  const int kept = node.rank();
   int across = looped_axes(node.shape, 0) - 1;
   while (across >= 0 && node.shape[across] == 1) --across;
   if (across < 0) return false;
   while (across + 1 < kept && node.shape[across + 1] > 1) ++across;
   const int along = looped_axes(layout.shape, kept + 1) - 1;
-  const auto is_strided = [&](int axis) { return std::abs(layout.strides[axis]) > 1 ? 1 : 0; };
+  const auto is_strided = [&](int axis) { return magnitude(layout.strides[axis]) > 1 ? 1 : 0; };
   return suits_lanes_outside(is_strided(along) - is_strided(across), node.size,
                              layout.shape[along]);
 }
 
-FoldOrder order_of(const Node& node, const Compiler& compiler) {
+FoldOrder order_of(const Outline::Member& node, const Compiler& compiler) {
   if (node.combine == Op::Multiply) return {};
   const bool outside = wants_lanes_outside(node);
-  const std::int64_t parts = compiler.reduction_parts(node.size, folded_count(node), outside);
-  return {outside, chunk_length(node.edges[0]->layout.shape[node.shape.size()], parts)};
+  const Size& outermost = node.operands[0].view.shape[node.rank()];
+  return {outside, chunk_length(compiler, node.size, node.folded, outside, outermost)};
 }
 
 // The fold itself, or if it is all that was asked for, the other one that is in its way.
-Demand separate(const Region& region, const Draft& draft, int member) {
-  if (region.roots.size() == 1 && member == region.roots[0]) {
+Demand separate(const Outline& outline, const Draft& draft, int member) {
+  if (outline.roots.size() == 1 && member == outline.roots[0]) {
     for (const Draft::Fold& other : draft.folds) {
       if (other.member != member) return {other.member, Reason::FoldOrder};
     }
@@ -47,13 +45,13 @@ Demand separate(const Region& region, const Draft& draft, int member) {
 
 }  // namespace
 
-std::optional<Demand> order_folds(const Region& region, Draft& draft, const Compiler& compiler) {
+std::optional<Demand> order_folds(const Outline& outline, Draft& draft, const Compiler& compiler) {
   const int outer = last_parallel_loop(draft);
   std::optional<bool> outside;
-  std::optional<std::int64_t> chunk;
+  std::optional<Size> chunk;
   for (const Draft::Fold& fold : draft.folds) {
-    const Node& node = *region.members[fold.member].node;
-    if (!is_order_sensitive(node)) continue;
+    const Outline::Member& node = outline.members[fold.member];
+    if (!node.is_order_sensitive()) continue;
     const ir::Instruction& instruction = draft.code[fold.instruction];
     const FoldOrder order = order_of(node, compiler);
     const bool is_split_with_kernel = instruction.loop == outer && is_single_pass(draft, outer);
@@ -65,7 +63,7 @@ std::optional<Demand> order_folds(const Region& region, Draft& draft, const Comp
         is_split_with_kernel ? chunk.value_or(order.chunk) == order.chunk : order.chunk == 0;
     if (!has_its_lanes || !has_its_parts ||
         outside.value_or(order.lanes_outside) != order.lanes_outside) {
-      return separate(region, draft, fold.member);
+      return separate(outline, draft, fold.member);
     }
     outside = order.lanes_outside;
     if (is_split_with_kernel) chunk = order.chunk;

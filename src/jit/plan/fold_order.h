@@ -12,6 +12,6 @@ namespace lazyfire::detail::jit {
 
 /// Gives the draft the `lanes_outside` and the `chunk` that its order-sensitive folds need. If they
 /// cannot all have their way in one kernel, names a member to evaluate first instead.
-std::optional<Demand> order_folds(const Region& region, Draft& draft, const Compiler& compiler);
+std::optional<Demand> order_folds(const Outline& outline, Draft& draft, const Compiler& compiler);
 
 }  // namespace lazyfire::detail::jit

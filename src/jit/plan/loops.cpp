@@ -1,6 +1,6 @@
 // Reshaping a draft's loop nest: merging, the choice of vector lanes, and split reductions.
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 
 #include "jit/plan/draft.h"
 
@@ -55,7 +55,7 @@ void renumber_loops(Draft& draft, Mapping renumbered) {
 void merge_with_parent(Draft& draft, int loop) {
   const int parent = draft.loops[loop].parent;
   draft.loops[parent].extent *= draft.loops[loop].extent;
-  for (Place& place : draft.places) place.index.add(parent, -place.index.stride(parent));
+  for (Place& place : draft.places) place.index.add(parent, 0 - place.index.stride(parent));
   draft.loops.erase(draft.loops.begin() + loop);
   renumber_loops(draft, [&](int l) { return l == loop ? parent : l - (l > loop ? 1 : 0); });
 }
@@ -67,7 +67,7 @@ bool is_reduction_at(const Instruction& instruction, int loop) {
 // Turns a single pass into a stage that folds parts into scratch and a stage that folds the parts.
 class Splitter {
  public:
-  Splitter(const Draft& whole, int outer, std::int64_t chunk, std::vector<std::int64_t>& scratch)
+  Splitter(const Draft& whole, int outer, const Size& chunk, Sizes& scratch)
       : whole_(whole),
         outer_(outer),
         parts_((whole.loops[outer + 1].extent + chunk - 1) / chunk),
@@ -132,7 +132,7 @@ class Splitter {
     const DType dtype = first_.code[value].dtype;
     Place written{Place::Kind::Scratch, static_cast<int>(scratch_.size()), dtype, {}};
     Place read = written;
-    std::int64_t stride = 1;
+    Size stride = 1;
     const auto add_axis = [&](int first_loop, int second_loop) {
       written.index.add(first_loop, stride);
       read.index.add(second_loop, stride);
@@ -151,8 +151,8 @@ class Splitter {
 
   const Draft& whole_;
   const int outer_;
-  const std::int64_t parts_;
-  std::vector<std::int64_t>& scratch_;
+  const Size parts_;
+  Sizes& scratch_;
   Draft first_;
   Draft second_;
   std::vector<int> copies_;
@@ -200,50 +200,55 @@ bool has_costly_row_passes(const Draft& draft) {
          });
 }
 
-bool suits_lanes_outside(int advantage, std::int64_t outer_extent, std::int64_t inner_extent) {
-  if (advantage > 0) return outer_extent >= std::min(inner_extent, short_extent);
+bool suits_lanes_outside(int advantage, const Size& outer_extent, const Size& inner_extent) {
+  if (advantage > 0) return outer_extent >= smaller(inner_extent, short_extent);
   return outer_extent > inner_extent && inner_extent < (advantage == 0 ? 64 : 8);
 }
 
 bool prefers_lanes_outside(const Draft& draft) {
   const int outer = last_parallel_loop(draft);
   if (outer <= 0) return false;
-  std::int64_t inner_extent = 1;
+  Size inner_extent = 1;
   for (int loop = outer + 1; loop < std::ssize(draft.loops); ++loop) {
-    if (draft.is_leaf(loop)) inner_extent = std::max(inner_extent, draft.loops[loop].extent);
+    if (draft.is_leaf(loop)) inner_extent = larger(inner_extent, draft.loops[loop].extent);
   }
   int advantage = 0;  // of the outer loop
   for (const Place& place : draft.places) {
     const int loop = place.index.innermost();
     if (place.kind == Place::Kind::Number || loop <= outer) continue;
-    if (draft.is_leaf(loop) && std::abs(place.index.stride(loop)) > 1) ++advantage;
-    if (std::abs(place.index.stride(outer)) > 1) --advantage;
+    if (draft.is_leaf(loop) && magnitude(place.index.stride(loop)) > 1) ++advantage;
+    if (magnitude(place.index.stride(outer)) > 1) --advantage;
   }
   return suits_lanes_outside(advantage, draft.loops[outer].extent, inner_extent);
 }
 
-std::int64_t chunk_length(std::int64_t extent, std::int64_t parts) {
+Size chunk_length(const Compiler& compiler, const Size& results, const Size& folded,
+                  bool lanes_outside, const Size& extent) {
   constexpr std::int64_t whole_vectors = 64;
-  std::int64_t chunk = (extent + parts - 1) / parts;
+  const Size parts = ir::Recorder::ask(
+      [&compiler, lanes_outside](std::span<const std::int64_t> counts) {
+        return compiler.reduction_parts(counts[0], counts[1], lanes_outside);
+      },
+      std::array{results, folded});
+  if (parts == 1) return 0;
+  Size chunk = (extent + parts - 1) / parts;
   if (chunk > whole_vectors) chunk = (chunk + whole_vectors - 1) / whole_vectors * whole_vectors;
   return chunk < extent ? chunk : 0;
 }
 
-std::int64_t preferred_chunk(const Draft& draft, const Compiler& compiler) {
+Size preferred_chunk(const Draft& draft, const Compiler& compiler) {
   const int outer = last_parallel_loop(draft);
   if (outer == none || !is_single_pass(draft, outer)) return 0;
-  double most = 0;
-  for (int loop = outer; loop < std::ssize(draft.loops); ++loop) {
-    most = std::max(most, draft.iterations(loop));
+  const Size results = draft.iterations(outer);
+  Size most = results;
+  for (int loop = outer + 1; loop < std::ssize(draft.loops); ++loop) {
+    most = larger(most, draft.iterations(loop));
   }
-  const double results = draft.iterations(outer);
-  const std::int64_t parts =
-      compiler.reduction_parts(static_cast<std::int64_t>(results),
-                               static_cast<std::int64_t>(most / results), draft.lanes_outside);
-  return chunk_length(draft.loops[outer + 1].extent, parts);
+  return chunk_length(compiler, results, larger(most / results, 1), draft.lanes_outside,
+                      draft.loops[outer + 1].extent);
 }
 
-std::vector<Draft> split_reductions(Draft draft, std::vector<std::int64_t>& scratch_bytes) {
+std::vector<Draft> split_reductions(Draft draft, Sizes& scratch_bytes) {
   if (draft.chunk == 0) return {std::move(draft)};
   return Splitter(draft, last_parallel_loop(draft), draft.chunk, scratch_bytes).run();
 }

@@ -11,9 +11,23 @@ constexpr std::int64_t expansion_worth_recomputing = 8;
 constexpr double trivial_cost = 4;
 constexpr std::int64_t large_size = 1 << 14;
 
+// A word of structure, with a byte for each field.
+template <class... Fields>
+std::uint64_t pack_bytes(Fields... fields) {
+  std::uint64_t word = 0;
+  ((word = word << 8 | static_cast<std::uint8_t>(fields)), ...);
+  return word | RegionKey::structure;
+}
+
+// How many elements each result folds.
+std::int64_t folded_count(const Node& node) {
+  return node.op == Op::Reduce ? node.edges[0]->layout.size() / node.size : 1;
+}
+
 bool is_worth_storing(const Region::Member& member) {
   const Node& node = *member.node;
-  if (node.size <= expansion_worth_recomputing * member.inputs || is_order_sensitive(node)) {
+  if (node.size <= expansion_worth_recomputing * member.inputs ||
+      is_order_sensitive(node, folded_count(node))) {
     return true;
   }
   if (member.cost <= trivial_cost && (member.inputs == 0 || node.size >= large_size)) return false;
@@ -37,7 +51,7 @@ void Region::collect(std::span<Node* const> root_nodes) {
     const int slot = root->slot;
     members[slot].is_root = true;
     roots.push_back(slot);
-    key.push_back(~static_cast<std::uint64_t>(slot));
+    key.push_back(static_cast<std::uint64_t>(slot) << 8U | pack_bytes(UINT8_MAX));  // no rank
   }
   choose_stored();
 }
@@ -55,7 +69,7 @@ void Region::measure() {
       member.inputs = std::max(member.inputs,
                                operand.is_leaf ? distinct_elements(edge->layout) : operand.inputs);
     }
-    if (node.op == Op::Reduce) member.cost *= static_cast<double>(folded_count(node));
+    member.cost *= static_cast<double>(folded_count(node));
   }
 }
 
@@ -114,11 +128,10 @@ void Region::add(Node& node) {
       continue;
     }
     const std::uint64_t slot = (value != nullptr ? value : &node)->slot;
-    const std::int64_t start = edge->byte_offset() - members[slot].anchor;
-    const bool is_plain = !has_own_shape && start == 0 && is_dense(layout);
-    *out++ = slot << 32U | pack_bytes(1, is_plain, layout.rank(), edge->dtype);
-    if (is_plain) continue;
-    *out++ = start;
+    const bool plain = is_plain(node, *edge);
+    *out++ = slot << 32U | pack_bytes(1, plain, layout.rank(), edge->dtype);
+    if (plain) continue;
+    *out++ = edge->byte_offset() - members[slot].anchor;
     put_all(layout.strides);
     if (has_own_shape) put_all(layout.shape);
   }
@@ -137,7 +150,7 @@ void Region::choose_stored() {
     if (member.is_wanted && !member.is_root) measure();
     member.is_stored = member.is_root || (member.is_wanted && is_worth_storing(member));
     if (member.is_stored) {
-      key.push_back(slot);
+      key.push_back(static_cast<std::uint64_t>(slot) | RegionKey::structure);
       continue;
     }
     for (const Edge* edge : node.operands()) {

@@ -17,6 +17,7 @@ enum class Reason : std::uint8_t {
   Requested,
   Library,
   ProductOperand,
+  RoutineOperand,
   Unaddressable,
   Scan,
   Gathered,
@@ -37,16 +38,13 @@ struct Demand {
   Reason reason;
 };
 
-template <class... Fields>
-std::uint64_t pack_bytes(Fields... fields) {
-  std::uint64_t word = 0;
-  ((word = word << 8 | static_cast<std::uint8_t>(fields)), ...);
-  return word;
-}
-
-/// A list of words that checks its capacity once per node rather than once per word.
+/// A region's structure and its numbers, as words. The top two bits of structure are 01. Capacity
+/// is checked once per node rather than once per word.
 class RegionKey {
  public:
+  static constexpr std::uint64_t structure = std::uint64_t{1} << 62U;
+  static bool is_structure(std::uint64_t word) { return word >> 62U == 1; }
+
   std::span<const std::uint64_t> words() const { return {words_.data(), size_}; }
   void clear() { size_ = 0; }
   void push_back(std::uint64_t word) {
@@ -67,8 +65,8 @@ class RegionKey {
 };
 
 /// Collecting a region is all that a cached evaluation does before it launches, so it is kept lean.
-/// A plan may depend only on what `key` records: structure, shapes, strides and which values are
-/// stored. Constants, addresses and where in a buffer the first view starts are left out.
+/// `key` records all that the planner sees: structure, shapes, strides and which values are stored.
+/// Constants, addresses and where in a buffer the first view starts are left out.
 class Region {
  public:
   struct Member {
@@ -92,8 +90,11 @@ class Region {
   /// The roots are pending and have one shape. Sets each member's `Node::slot`.
   void collect(std::span<Node* const> roots);
 
-  /// Works out what planning needs, and a cached launch seldom does.
-  void measure();
+  /// Whether the key says only that this operand is dense from its value's anchor.
+  bool is_plain(const Node& user, const Edge& edge) const {
+    return user.op != Op::Reduce && user.op != Op::Embed &&
+           edge.byte_offset() == members[edge.value->slot].anchor && is_dense(edge.layout);
+  }
 
   std::vector<Member> members;  ///< operands before their users
   std::vector<int> roots;
@@ -106,22 +107,19 @@ class Region {
   Member& enlist(Node& node, bool is_leaf);
   void add(Node& node);
   void describe(const Node& node);
+  void measure();
   void choose_stored();
 
   std::uint64_t stamp_ = 0;
   bool is_measured_ = false;
 };
 
-/// How many elements each result of a Reduce node folds.
-inline std::int64_t folded_count(const Node& node) {
-  return node.edges[0]->layout.size() / node.size;
-}
-
-/// Whether a node's bits depend on the order in which a kernel folds it.
-inline bool is_order_sensitive(const Node& node) {
-  return node.op == Op::Reduce && is_inexact(node.dtype) &&
-         (node.combine == Op::Add || node.combine == Op::Multiply) &&
-         folded_count(node) > longest_unrolled_fold;
+/// Whether the bits of a node, or of its outline, depend on the order in which a kernel folds it.
+template <class Value, class Count>
+bool is_order_sensitive(const Value& value, const Count& folded) {
+  return value.op == Op::Reduce && is_inexact(value.dtype) &&
+         (value.combine == Op::Add || value.combine == Op::Multiply) &&
+         folded > longest_unrolled_fold;
 }
 
 }  // namespace lazyfire::detail::jit

@@ -8,7 +8,7 @@
 
 #include "core/fail.h"
 #include "jit/eval/evaluator.h"
-#include "jit/eval/step.h"
+#include "jit/eval/hazards.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -21,8 +21,7 @@ bool holds_for_all(Node& value, const Layout& layout, DType dtype,
   if (layout.size() == 0) return true;
   Evaluator().evaluate(value);
   const std::array reads{&value};
-  while (Step{reads, {}}.waited()) {
-  }
+  Hazards{reads, {}}.wait();
   const Bounds span = bounds(layout);
   const int size = itemsize(dtype);
   std::vector<char> host((span.high - span.low + 1) * size);

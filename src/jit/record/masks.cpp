@@ -28,7 +28,7 @@ const Node* positions_behind(const Edge& edge) {
   const Node* value = edge.value;
   if (value == nullptr || !reads_all_of(edge, value->size)) return nullptr;
   if (value->op == Op::Copy) return positions_behind(*value->edges[0]);
-  return value->op == Op::Positions ? value : nullptr;
+  return value->calls(Routine::Nonzero) ? value : nullptr;
 }
 
 // Rebuilds an expression over the selected elements as one over all the elements of the mask. No
@@ -98,7 +98,7 @@ class Widener {
 NodeRef pending_positions(const Node& mask, const Layout& layout) {
   int budget = most_readers_searched;
   for (const Edge* edge = mask.readers; edge != nullptr && budget-- > 0; edge = edge->next) {
-    if (edge->user->op == Op::Positions && edge->layout == layout) return NodeRef(*edge->user);
+    if (edge->user->calls(Routine::Nonzero) && edge->layout == layout) return NodeRef(*edge->user);
   }
   return {};
 }

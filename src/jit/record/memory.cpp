@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "core/trace/counters.h"
+#include "core/lock.h"
+#include "jit/eval/command.h"
 #include "jit/eval/evaluator.h"
-#include "jit/eval/step.h"
 #include "jit/record/operands.h"
 #include "jit/record/primitives.h"
 #include "jit/record/sharing.h"
@@ -23,29 +23,27 @@ namespace {
 // Reading one element of a larger pending value first tries to compute only that element.
 constexpr std::int64_t largest_evaluated_for_an_element = 1 << 16;
 constexpr std::size_t most_facts = 8;
-constexpr std::size_t most_library_arrays = 8;
 
 char* first_element(const Node& value, const Array& x) {
   return value.buffer.data() + Internals::layout(x).offset * itemsize(x.dtype());
 }
 
-bool is_long_transfer(Device device, std::int64_t bytes) {
-  return !device.is_cpu() || static_cast<double>(bytes) >= long_work;
+// Null unless the host can read `x` without evaluating or waiting. Needs the graph lock.
+const char* readable_now(const Array& x) {
+  const Node& value = *Internals::storage(x)->value;
+  const bool is_readable = traits_of(x.device()).is_host && is_evaluated(x) && !value.running;
+  return is_readable ? first_element(value, x) : nullptr;
 }
 
 // `x` is dense and not empty.
 void download(const Array& x, void* host) {
   const GraphLock lock;
   const NodeRef value = evaluated_value(*Internals::storage(x));
-  const std::int64_t bytes = x.nbytes();
   const std::array reads{value.get()};
-  const Step step{reads, {}, is_long_transfer(x.device(), bytes)};
-  while (step.waited()) {
-  }
-  step.run_timed(
-      {Activity::Kind::Copy, "download", x.device(), origin_now(), {}, bytes, bytes},
-      [&] { backend(x.device()).download(host, first_element(*value, x), bytes); },
-      [&] { counters.bytes_copied += bytes; });
+  const Hazards hazards{reads, {}};
+  hazards.wait();
+  const MemoryCopy copy{MemoryCopy::Way::Download, host, first_element(*value, x), x.nbytes()};
+  run({copy, x.device(), origin_now(), hazards}, [] {});
 }
 
 Array pending_element(const Array& x, std::int64_t offset) {
@@ -80,13 +78,10 @@ Array upload(const void* host, const Dims& shape, DType dtype, Device device) {
   const std::int64_t bytes = result.nbytes();
   if (bytes == 0) return result;
   const std::array writes{Internals::storage(result)->value.get()};
-  const Step step{{}, writes, is_long_transfer(device, bytes)};
-  while (step.waited()) {
-  }
-  step.run_timed(
-      {Activity::Kind::Copy, "upload", device, origin_now(), {}, bytes, bytes},
-      [&] { backend(device).upload(writes[0]->buffer.data(), host, bytes); },
-      [&] { counters.bytes_copied += bytes; });
+  const Hazards hazards{{}, writes};
+  hazards.wait();
+  const MemoryCopy copy{MemoryCopy::Way::Upload, writes[0]->buffer.data(), host, bytes};
+  run({copy, device, origin_now(), hazards}, [] {});
   return result;
 }
 
@@ -102,7 +97,7 @@ Array transfer(Array x, Device device) {
     result = transfer(view(std::move(x), permuted(layout, memory_order(layout))), device);
     layout.offset = 0;
     result = view(std::move(result), std::move(layout));
-  } else if (x.device().is_cpu()) {
+  } else if (traits_of(x.device()).is_host) {
     const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)),
                         Export::Access::Read);
     result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
@@ -131,46 +126,36 @@ void mark_temporary(const Array& x) {
   if (storage.handles == 1) storage.value->is_temporary = true;
 }
 
-void call_library(std::string_view name, std::initializer_list<const Array*> inputs,
-                  std::initializer_list<const Array*> outputs, double work,
-                  FunctionRef<void(Backend&, std::span<void* const>)> routine) {
-  const Device device = (*(outputs.size() > 0 ? outputs : inputs).begin())->device();
+Scalar dot_now(const Array& a, const Array& b) {
+  backend(a.device()).open_algebra();
   const GraphLock lock;
-  Activity activity{Activity::Kind::Library, name, device, origin_now(), {}};
-  const std::size_t count = inputs.size() + outputs.size();
-  if (count > most_library_arrays) fail<Error>("{}: too many arrays: {}", name, count);
-  std::array<NodeRef, most_library_arrays> values;
-  std::array<Node*, most_library_arrays> nodes{};
-  std::array<std::int64_t, most_library_arrays> offsets{};
-  std::size_t next = 0;
-  const auto add_stored = [&](const Array& x) {
-    if (x.device() != device) {
-      fail<ValueError>("{}: operands are on different devices, {} and {}; move one with to_device",
-                       name, device, x.device());
-    }
-    values[next] = evaluated_value(*Internals::storage(x));
-    nodes[next] = values[next].get();
-    offsets[next] = Internals::layout(x).offset * itemsize(x.dtype());
-    ++next;
-    return x.nbytes();
-  };
-  const auto add = [&](const Array& x) {
-    return Internals::is_constant(x) ? add_stored(with_storage(x, device)) : add_stored(x);
-  };
-  for (const Array* x : inputs) activity.bytes_read += add(*x);
-  for (const Array* x : outputs) activity.bytes_written += add(*x);
-  const std::span<Node* const> all(nodes.data(), count);
-  const Step step{all.first(inputs.size()), all.subspan(inputs.size()),
-                  work >= long_work / 10 || !device.is_cpu()};
-  while (step.waited()) {
+  const NodeRef x = evaluated_value(*Internals::storage(a));
+  const NodeRef y = evaluated_value(*Internals::storage(b));
+  const std::array reads{x.get(), y.get()};
+  const Hazards hazards{reads, {}};
+  hazards.wait();
+  alignas(16) std::uint64_t sum[2] = {};
+  const Dot dot{a.dtype(),
+                a.size(),
+                {first_element(*x, a), a.strides()[0]},
+                {first_element(*y, b), b.strides()[0]},
+                sum};
+  run({BlasProduct{.first = dot, .bytes_read = 2 * a.nbytes()}, a.device(), origin_now(), hazards},
+      [] {});
+  return Scalar::load(a.dtype(), sum);
+}
+
+std::optional<std::int64_t> find_near_start(const Array& mask, bool wanted) {
+  constexpr std::int64_t searched = 1024;
+  if (mask.dtype() != bool_ || mask.size() < 16 * searched || !is_dense(Internals::layout(mask))) {
+    return std::nullopt;
   }
-  std::array<void*, most_library_arrays> addresses{};
-  for (std::size_t i = 0; i < count; ++i) addresses[i] = nodes[i]->buffer.data() + offsets[i];
-  step.run_timed(
-      activity, [&] { routine(backend(device), {addresses.data(), count}); },
-      [&] {
-        for (Node* node : step.writes) mark_written(*node);
-      });
+  const GraphLock lock;
+  const char* const bytes = readable_now(mask);
+  if (bytes == nullptr) return std::nullopt;
+  const char* const found =
+      std::find_if(bytes, bytes + searched, [&](char byte) { return (byte != 0) == wanted; });
+  return found < bytes + searched ? std::optional(found - bytes) : std::nullopt;
 }
 
 Bounds remember(const Array& x, Fact fact, FunctionRef<Bounds()> compute) {
@@ -197,8 +182,7 @@ Bounds remember(const Array& x, Fact fact, FunctionRef<Bounds()> compute) {
   const GraphLock lock;
   Node& value = *Internals::storage(pin)->value;
   if (&value != storage.value.get() || value.version != version || is_shared(value)) return answer;
-  if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
-  auto& facts = value.extras->facts;
+  auto& facts = value.own_extras().facts;
   if (facts.size() == most_facts) facts.erase(facts.begin());
   facts.push_back({static_cast<int>(fact), layout, x.dtype(), answer});
   return answer;
@@ -206,11 +190,9 @@ Bounds remember(const Array& x, Fact fact, FunctionRef<Bounds()> compute) {
 
 std::optional<Scalar> peek(const Array& x) {
   if (Internals::is_constant(x)) return Internals::constant(x);
-  if (!x.device().is_cpu()) return std::nullopt;
   const GraphLock lock;
-  const Node& value = *Internals::storage(x)->value;
-  if (!is_evaluated(x) || value.running) return std::nullopt;
-  return Scalar::load(x.dtype(), first_element(value, x));
+  const char* const element = readable_now(x);
+  return element != nullptr ? std::optional(Scalar::load(x.dtype(), element)) : std::nullopt;
 }
 
 bool is_evaluated(const Array& x) {
@@ -222,7 +204,8 @@ bool is_evaluated(const Array& x) {
 
 Array element(const Array& x, std::int64_t offset) {
   if (Internals::is_constant(x)) return x;
-  if (x.device().is_cpu()) return Internals::placed_constant(read_on_host(x, offset), cpu);
+  if (traits_of(x.device()).is_host)
+    return Internals::placed_constant(read_on_host(x, offset), cpu);
   const GraphLock lock;
   settle(*Internals::storage(x));
   return pending_element(x, offset);
@@ -236,7 +219,7 @@ Scalar Array::item() const {
     detail::fail<ValueError>("can only convert an array of size 1 to a scalar, not shape {}",
                              shape());
   }
-  if (device_.is_cpu()) return detail::jit::read_on_host(*this, layout_.offset);
+  if (detail::traits_of(device_).is_host) return detail::jit::read_on_host(*this, layout_.offset);
   std::uint64_t words[2] = {};
   detail::jit::download(*this, words);
   return Scalar::load(dtype_, words);

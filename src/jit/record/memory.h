@@ -1,11 +1,8 @@
-// Arrays as memory: transfers, and calls into libraries.
+// Arrays as memory: transfers, and what the host reads directly.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 #include <optional>
-#include <span>
-#include <string_view>
 
 #include "core/backend.h"
 #include "core/layout.h"
@@ -29,14 +26,12 @@ Array whole_storage(const Array& x);
 /// twice.
 void mark_temporary(const Array& x);
 
-/// Runs a library routine now. `inputs` are evaluated first; `outputs` are arrays that the caller
-/// has just made (by `uninitialized` or `copy`) and not yet used. `routine` gets the address of
-/// element (0, 0, ...) of each, inputs first; strides are the arrays' own. `work` is a rough count
-/// of operations: long calls run without the graph lock or the GIL, so `routine` must not touch
-/// any Array. `name` appears in profiles.
-void call_library(std::string_view name, std::initializer_list<const Array*> inputs,
-                  std::initializer_list<const Array*> outputs, double work,
-                  FunctionRef<void(Backend&, std::span<void* const>)> routine);
+/// The dot product of two vectors in host memory, by BLAS and without a node.
+Scalar dot_now(const Array& a, const Array& b);
+
+/// Where `wanted` first occurs, if that is near the start of a long mask that the host can read
+/// right now. A kernel would read all of it.
+std::optional<std::int64_t> find_near_start(const Array& mask, bool wanted);
 
 /// Numbers that depend on an array's data and that a loop would otherwise compute again and again.
 enum class Fact : std::uint8_t { IndexRange, TrueCount };

@@ -15,27 +15,27 @@ namespace {
 // An address, and three complex operands.
 constexpr std::size_t most_number_arguments = 8;
 
-std::shared_ptr<const CachedPlan>& plan_for_numbers(Op op, DType dtype,
+std::shared_ptr<const FittedPlan>& plan_for_numbers(Op op, DType dtype,
                                                     std::span<Array* const> operands) {
   static auto* const plans =
-      new std::unordered_map<std::uint64_t, std::shared_ptr<const CachedPlan>>;
+      new std::unordered_map<std::uint64_t, std::shared_ptr<const FittedPlan>>;
   auto key = static_cast<std::uint64_t>(op) << 8U | static_cast<std::uint64_t>(dtype);
   for (const Array* x : operands) key = key << 8U | static_cast<std::uint64_t>(x->dtype());
   return (*plans)[key << 8U | operands.size()];
 }
 
-std::optional<Scalar> run_on_numbers(const CachedPlan& cached, DType dtype,
+std::optional<Scalar> run_on_numbers(const FittedPlan& fitted, DType dtype,
                                      std::span<Array* const> operands) {
-  const Plan& plan = cached.plan;
+  const Plan& plan = fitted.plan();
   std::array<std::uint64_t, most_number_arguments> arguments{};
-  const Launch launch{.arguments = arguments, .work = plan.work};
-  if (!cached.kernel->program->is_prepared(launch)) return std::nullopt;
+  const Launch launch{.arguments = arguments, .work = fitted.work()};
+  if (!fitted.kernel().program->is_prepared(launch)) return std::nullopt;
   alignas(16) std::uint64_t result[2] = {};
   arguments[plan.members[0].argument] = reinterpret_cast<std::uintptr_t>(result);
   for (const Plan::Binding& binding : plan.constants) {
     put_constant(&arguments[binding.argument], Internals::constant(*operands[binding.id]));
   }
-  cached.kernel->program->run(launch);
+  fitted.kernel().program->run(launch);
   counters.kernel_launches += 1;
   return Scalar::load(dtype, result);
 }
@@ -46,7 +46,7 @@ Scalar compute_number(Op op, DType dtype, std::span<Array* const> operands) {
   Array pending;
   {
     const GraphLock lock;
-    std::shared_ptr<const CachedPlan>& known = plan_for_numbers(op, dtype, operands);
+    std::shared_ptr<const FittedPlan>& known = plan_for_numbers(op, dtype, operands);
     if (known != nullptr && !settings().debug && !settings().kernel_profiler) {
       if (const auto answer = run_on_numbers(*known, dtype, operands)) return *answer;
     }

@@ -1,4 +1,4 @@
-// Elementwise operations on single numbers that have no host form, such as `exp(2.0)`.
+// Elementwise operations on single numbers that the interpreter cannot run, such as `exp(2.0)`.
 #pragma once
 
 #include <span>

@@ -9,7 +9,7 @@ namespace lazyfire::detail::jit {
 namespace {
 
 bool is_host_scalar(const Array& x) {
-  return x.is_scalar() && !Internals::is_constant(x) && x.device().is_cpu();
+  return x.is_scalar() && !Internals::is_constant(x) && traits_of(x.device()).is_host;
 }
 
 // An array's device binds; a scalar's or a constant's only suggests.
@@ -29,7 +29,8 @@ bool is_host_scalar(const Array& x) {
   if (binding == nullptr) return is_placed ? cpu : default_device();
   const Device device = binding->device();
   for (Array* x : operands) {
-    if (!device.is_cpu() && is_host_scalar(*x)) *x = Internals::placed_constant(x->item(), cpu);
+    if (!traits_of(device).is_host && is_host_scalar(*x))
+      *x = Internals::placed_constant(x->item(), cpu);
   }
   return device;
 }
@@ -48,7 +49,7 @@ Device prepare_operands(std::string_view operation, std::span<Array* const> oper
       }
     }
     have_storage = true;
-    are_on_host &= x->device().is_cpu();
+    are_on_host &= x->device() == cpu;
     settle(*Internals::storage(*x));
   }
   return have_storage && are_on_host ? cpu : resolve_devices(operation, operands);

@@ -9,6 +9,7 @@
 #include "core/order.h"
 #include "core/settings.h"
 #include "jit/eval/evaluator.h"
+#include "jit/record/calls.h"
 #include "jit/record/cut.h"
 #include "jit/record/debug.h"
 #include "jit/record/masks.h"
@@ -34,7 +35,7 @@ Array build(const Make& make) {
 // Opens the device now, so that an unusable one fails at the call that names it.
 NodeRef source_node(Op op, const Dims& shape, DType dtype, Device device) {
   check_shape(shape, dtype);
-  if (!device.is_cpu()) backend(device);
+  backend(device);
   return NodeRef::make(op, dtype, shape, device);
 }
 
@@ -303,7 +304,10 @@ Array true_positions(Array mask, std::int64_t count) {
     settle(*Internals::storage(mask));
     NodeRef positions =
         pending_positions(*Internals::storage(mask)->value, Internals::layout(mask));
-    if (positions.get() == nullptr) positions = node_reading(Op::Positions, int64, {count}, mask);
+    if (positions.get() == nullptr) {
+      const auto work = static_cast<double>(mask.size()) / 10;
+      positions = call_node({Routine::Nonzero, {}, work}, {&mask, 1}, {{{count}, int64}});
+    }
     // Each caller gets a copy, which costs nothing once fused, so that they can share the search.
     NodeRef result = NodeRef::make(Op::Copy, int64, {count}, positions->device);
     add_operand(*result, *positions, dense_layout({count}), int64);
@@ -313,6 +317,7 @@ Array true_positions(Array mask, std::int64_t count) {
 
 Array product(Array&& a, Array&& b, const Dims& shape) {
   check_shape(shape, a.dtype());
+  backend(a.device()).open_algebra();
   return build([&] {
     const Device device = prepare_operands("matmul", std::array{&a, &b});
     NodeRef node = NodeRef::make(Op::Product, a.dtype(), shape, device);

@@ -82,8 +82,7 @@ Array rotate(Array&& x, Dims shifts) {
   } else {
     node->op = Op::Copy;
   }
-  node->extras = std::make_unique<NodeExtras>();
-  node->extras->shifts = std::move(shifts);
+  node->own_extras().shifts = std::move(shifts);
   return publish(std::move(node));
 }
 

@@ -54,7 +54,7 @@ void isolate(Node& node) {
 Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, Device device,
              Loan loan) {
   check_shape(shape, dtype);
-  if (!device.is_cpu()) backend(device);
+  backend(device);
   Layout layout{shape, strides, 0};
   const Bounds span = layout.size() == 0 ? Bounds{0, -1} : bounds(layout);
   layout.offset = -span.low;
@@ -95,8 +95,7 @@ void export_for_good(const Array& x) {
   const Export memory(x, Export::Access::Write);
   const GraphLock lock;
   Node& value = *Internals::storage(memory.array())->value;
-  if (value.extras == nullptr) value.extras = std::make_unique<NodeExtras>();
-  if (!std::exchange(value.extras->is_exported_for_good, true)) add_sharer(value);
+  if (!std::exchange(value.own_extras().is_exported_for_good, true)) add_sharer(value);
 }
 
 Array frozen(Array x) {

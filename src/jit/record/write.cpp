@@ -13,8 +13,8 @@
 #include "core/lock.h"
 #include "core/order.h"
 #include "core/settings.h"
-#include "jit/eval/batch.h"
 #include "jit/eval/evaluator.h"
+#include "jit/eval/product_rewrites.h"
 #include "jit/record/cut.h"
 #include "jit/record/debug.h"
 #include "jit/record/masks.h"
@@ -49,7 +49,7 @@ void prepare_sources(const Array& target, std::span<Array* const> sources) {
   for (Array* source : sources) {
     if (Internals::is_constant(*source)) continue;
     if (prepare_operands("assignment", {&source, 1}) == target.device()) continue;
-    if (!source->is_scalar() || !source->device().is_cpu()) {
+    if (!source->is_scalar() || !traits_of(source->device()).is_host) {
       fail<ValueError>("assignment: the target is on {} and the source on {}; use to_device",
                        target.device(), source->device());
     }
@@ -60,7 +60,7 @@ void prepare_sources(const Array& target, std::span<Array* const> sources) {
 bool store_on_host(const Array& x, std::int64_t offset, const Scalar& number) {
   const Storage& storage = *Internals::storage(x);
   Node& value = *storage.value;
-  if (!value.device.is_cpu() || value.is_pending() || !storage.queue.empty() ||
+  if (!traits_of(value.device).is_host || value.is_pending() || !storage.queue.empty() ||
       value.readers != nullptr || value.running || value.running_readers > 0 ||
       (is_shared(value) && !aliases(value).empty())) {
     return false;

@@ -11,6 +11,7 @@
 #include "ops/common/masked_write.h"
 #include "ops/common/offsets.h"
 #include "ops/common/shaping.h"
+#include "lazyfire/creation.h"
 
 namespace lazyfire {
 

@@ -19,12 +19,12 @@ using namespace detail;
 
 namespace {
 
-using Addresses = std::span<void* const>;
-
-/// Room for one result per matrix of `a`.
-Array per_matrix(const Array& a, std::initializer_list<std::int64_t> shape, DType dtype) {
-  return jit::uninitialized(batch_shape(a, shape), dtype, a.device());
+/// One result per matrix of `a`.
+Call::Operand per_matrix(const Array& a, std::initializer_list<std::int64_t> shape, DType dtype) {
+  return {batch_shape(a, shape), dtype};
 }
+
+enum class Vectors : std::uint8_t { None, Reduced, Full };
 
 /// R and Householder's reflectors, as geqrf leaves them.
 struct Reflected {
@@ -36,13 +36,10 @@ struct Reflected {
 Reflected reflect(Array a) {
   require_matrices("qr", a);
   const Precision precision = precision_of("qr", a.dtype());
-  Array tau = per_matrix(a, {std::min(rows_in(a), columns_in(a))}, precision.working);
-  Array columns = to_columns(std::move(a), precision.working);
-  run_lapack("geqrf", {&columns, &tau},
-             [](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-               lapack.qr(batch, data[0], data[1]);
-             });
-  return {std::move(columns), std::move(tau), precision.result};
+  const Call::Operand tau = per_matrix(a, {std::min(rows_in(a), columns_in(a))}, precision.working);
+  a = to_columns(std::move(a), precision.working);
+  const std::vector<Array> results = call_lapack({Routine::Qr}, {&a, 1}, {tau}, false);
+  return {results[0], results[1], precision.result};
 }
 
 Array upper_rows(const Reflected& factors, std::int64_t count) {
@@ -61,44 +58,35 @@ Array orthogonal_columns(const Reflected& factors, std::int64_t count) {
     Array room = zeros(batch_shape(q, {count - reflectors, rows}), q.dtype(), q.device());
     q = concatenate({std::move(q), std::move(room)}, axis);
   }
-  q = jit::copy(std::move(q));
-  const Array tau = copy(factors.tau);
-  run_lapack("orgqr", {&q, &tau}, [&](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-    lapack.form_q(batch, static_cast<int>(reflectors), data[0], data[1]);
-  });
-  return from_columns(std::move(q), factors.result);
+  std::array inputs{std::move(q), factors.tau};
+  return from_columns(call_lapack({Routine::FormQ}, inputs, {}, false)[0], factors.result);
 }
 
-SVDResult general_svd(Array a, Lapack::Vectors vectors) {
+SVDResult general_svd(Array a, Vectors vectors) {
   require_matrices("svd", a);
   const Precision precision = precision_of("svd", a.dtype());
   const std::int64_t m = rows_in(a);
   const std::int64_t n = columns_in(a);
   const std::int64_t k = std::min(m, n);
-  const bool with_vectors = vectors != Lapack::Vectors::None;
-  const std::int64_t left = vectors == Lapack::Vectors::Full ? m : k;
-  const std::int64_t right = vectors == Lapack::Vectors::Full ? n : k;
+  const bool with_vectors = vectors != Vectors::None;
+  const std::int64_t left = vectors == Vectors::Full ? m : k;
+  const std::int64_t right = vectors == Vectors::Full ? n : k;
   if (k == 0) {
     return {identities(a, m, left, precision.result),
-            per_matrix(a, {0}, real_type(precision.result)),
+            zeros(batch_shape(a, {0}), real_type(precision.result), a.device()),
             identities(a, right, n, precision.result)};
   }
 
-  Array values = per_matrix(a, {k}, float64);
-  Array u = per_matrix(a, {with_vectors ? left : 0, m}, precision.working);
-  Array vh = per_matrix(a, {n, with_vectors ? right : 0}, precision.working);
-  const Array status = new_status(a);
-  const Array columns = to_columns(std::move(a), precision.working);
-  run_lapack("gesdd", {&columns, &values, &u, &vh, &status},
-             [&](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-               lapack.svd(batch, vectors, data[0], static_cast<double*>(data[1]),
-                          with_vectors ? data[2] : nullptr, with_vectors ? data[3] : nullptr,
-                          static_cast<std::int32_t*>(data[4]));
-             });
-  if (has_failure(status)) fail<LinAlgError>("SVD did not converge");
-  return {from_columns(std::move(u), precision.result),
-          as(std::move(values), real_type(precision.result)),
-          from_columns(std::move(vh), precision.result)};
+  a = to_columns(std::move(a), precision.working);
+  const std::vector<Array> results = call_lapack(
+      {Routine::Svd}, {&a, 1},
+      {per_matrix(a, {k}, float64), per_matrix(a, {with_vectors ? left : 0, m}, precision.working),
+       per_matrix(a, {n, with_vectors ? right : 0}, precision.working), per_matrix(a, {}, int32)},
+      true);
+  require_success(results[4], "SVD did not converge");
+  return {from_columns(results[2], precision.result),
+          astype(results[1], real_type(precision.result)),
+          from_columns(results[3], precision.result)};
 }
 
 SVDResult hermitian_svd(Array a) {
@@ -113,18 +101,13 @@ SVDResult hermitian_svd(Array a) {
 EigResult hermitian_eig(std::string_view operation, Array a, bool upper, bool with_vectors) {
   require_square(operation, a);
   const Precision precision = precision_of(operation, a.dtype());
-  Array values = per_matrix(a, {rows_in(a)}, float64);
-  const Array status = new_status(a);
-  Array columns = to_columns(std::move(a), precision.working);
-  run_lapack("syevd", {&columns, &values, &status},
-             [&](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-               lapack.eigh(batch, upper ? Lapack::Triangle::Upper : Lapack::Triangle::Lower,
-                           with_vectors, data[0], static_cast<double*>(data[1]),
-                           static_cast<std::int32_t*>(data[2]));
-             });
-  if (has_failure(status)) fail<LinAlgError>("Eigenvalues did not converge");
-  return {as(std::move(values), real_type(precision.result)),
-          with_vectors ? from_columns(std::move(columns), precision.result) : Array()};
+  a = to_columns(std::move(a), precision.working);
+  const std::vector<Array> results =
+      call_lapack({Routine::Eigh, {upper ? 1 : 0, with_vectors ? 1 : 0}}, {&a, 1},
+                  {per_matrix(a, {rows_in(a)}, float64), per_matrix(a, {}, int32)}, true);
+  require_success(results[2], "Eigenvalues did not converge");
+  return {astype(results[1], real_type(precision.result)),
+          with_vectors ? from_columns(results[0], precision.result) : Array()};
 }
 
 /// Complex eigenvectors, one to a row, from geev's real form.
@@ -142,17 +125,16 @@ EigResult general_eig(std::string_view operation, Array a, bool with_vectors) {
     fail<LinAlgError>("{}: the array must not contain infs or NaNs", operation);
   }
   const std::int64_t n = rows_in(a);
-  Array values = per_matrix(a, {n}, complex128);
-  Array vectors = per_matrix(a, {with_vectors ? n : 0, n}, precision.working);
-  const Array status = new_status(a);
-  const Array columns = to_columns(std::move(a), precision.working);
-  run_lapack("geev", {&columns, &values, &vectors, &status},
-             [&](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-               lapack.eig(batch, data[0], data[1], with_vectors ? data[2] : nullptr,
-                          static_cast<std::int32_t*>(data[3]));
-             });
-  if (has_failure(status)) fail<LinAlgError>("Eigenvalues did not converge");
+  a = to_columns(std::move(a), precision.working);
+  const std::vector<Array> results = call_lapack(
+      {Routine::Eig}, {&a, 1},
+      {per_matrix(a, {n}, complex128), per_matrix(a, {with_vectors ? n : 0, n}, precision.working),
+       per_matrix(a, {}, int32)},
+      true);
+  require_success(results[3], "Eigenvalues did not converge");
 
+  Array values = results[1];
+  Array vectors = results[2];
   DType result = precision.result;
   if (!is_complex(result)) {
     if (any(imag(values) != 0).item<bool>()) {
@@ -170,16 +152,12 @@ EigResult general_eig(std::string_view operation, Array a, bool with_vectors) {
 Array cholesky(Array a, bool upper) {
   require_square("cholesky", a);
   const Precision precision = precision_of("cholesky", a.dtype());
-  const Array status = new_status(a);
   // LAPACK sees the transpose, whose factor in the other triangle is the transpose of ours.
-  Array factor = jit::copy(as(std::move(a), precision.working));
-  run_lapack("potrf", {&factor, &status},
-             [&](Lapack& lapack, const Lapack::Batch& batch, Addresses data) {
-               lapack.cholesky(batch, upper ? Lapack::Triangle::Lower : Lapack::Triangle::Upper,
-                               data[0], static_cast<std::int32_t*>(data[1]));
-             });
-  if (has_failure(status)) fail<LinAlgError>("Matrix is not positive definite");
-  return as(upper ? triu(std::move(factor)) : tril(std::move(factor)), precision.result);
+  a = as(std::move(a), precision.working);
+  const std::vector<Array> results =
+      call_lapack({Routine::Cholesky, {upper ? 0 : 1}}, {&a, 1}, {per_matrix(a, {}, int32)}, true);
+  require_success(results[1], "Matrix is not positive definite");
+  return as(upper ? triu(results[0]) : tril(results[0]), precision.result);
 }
 
 QRResult qr(Array a, bool complete) {
@@ -195,13 +173,12 @@ Array qr_triangle(Array a) {
 
 SVDResult svd(Array a, bool full_matrices, SVDOptions options) {
   if (options.hermitian) return hermitian_svd(std::move(a));
-  return general_svd(std::move(a),
-                     full_matrices ? Lapack::Vectors::Full : Lapack::Vectors::Reduced);
+  return general_svd(std::move(a), full_matrices ? Vectors::Full : Vectors::Reduced);
 }
 
 Array svdvals(Array a, SVDOptions options) {
   if (options.hermitian) return sort(absolute(eigvalsh(std::move(a))), -1, {.descending = true});
-  return general_svd(std::move(a), Lapack::Vectors::None).S;
+  return general_svd(std::move(a), Vectors::None).S;
 }
 
 EigResult eigh(Array a, bool upper) {

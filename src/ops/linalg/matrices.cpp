@@ -13,6 +13,27 @@
 #include "ops/common/along.h"
 
 namespace lazyfire::detail {
+namespace {
+
+// LAPACK works out the size of its workspace in 32 bits, and would write far past one that has
+// wrapped. This is the largest that its manual asks for, with blocks of up to 64.
+double largest_workspace(const Call& call, const Array& a, jit::Outputs outputs) {
+  const auto k = static_cast<double>(std::min(rows_in(a), columns_in(a)));
+  const auto longer = static_cast<double>(std::max(rows_in(a), columns_in(a)));
+  switch (call.routine) {
+    case Routine::Qr:
+    case Routine::FormQ: return 64 * static_cast<double>(rows_in(a));
+    case Routine::Eigh: return (call.attributes[1] != 0 ? 2 * k * k : 0) + 66 * k;
+    case Routine::Svd: {
+      if (outputs.begin()[1].shape.product() == 0) return 256 * k;
+      const int squares = is_complex(a.dtype()) ? 5 : 6 * longer >= 11 * k - 6 ? 4 : 3;
+      return std::max(squares * k * k + 8 * k, 256 * k);
+    }
+    default: return 0;
+  }
+}
+
+}  // namespace
 
 Precision precision_of(std::string_view operation, DType a, DType b) {
   if (a == float16 || b == float16) {
@@ -58,41 +79,44 @@ Array identities(const Array& a, std::int64_t rows, std::int64_t columns, DType 
 }
 
 Array to_columns(Array a, DType dtype) {
-  return jit::copy(as(matrix_transpose(std::move(a)), dtype));
+  return as(matrix_transpose(std::move(a)), dtype);
 }
 
 Array from_columns(Array columns, DType dtype) {
-  return to_columns(std::move(columns), dtype);
+  return jit::copy(to_columns(std::move(columns), dtype));
 }
 
-Array new_status(const Array& a) {
-  // Nothing runs on empty matrices, so nothing would write their status.
-  return a.size() == 0 ? zeros(batch_shape(a), int32, a.device())
-                       : jit::uninitialized(batch_shape(a), int32, a.device());
-}
-
-bool has_failure(const Array& status) {
+void require_success(const Array& status, std::string_view message) {
   const std::vector<std::int32_t> codes = status.to_vector<std::int32_t>();
-  return std::any_of(codes.begin(), codes.end(), [](std::int32_t code) { return code != 0; });
+  if (std::ranges::any_of(codes, [](std::int32_t code) { return code != 0; })) {
+    fail<LinAlgError>("{}", message);
+  }
 }
 
-void run_lapack(std::string_view name, std::initializer_list<const Array*> outputs,
-                FunctionRef<void(Lapack&, const Lapack::Batch&, std::span<void* const>)> routine) {
-  const Array& columns = **outputs.begin();
-  if (columns.size() == 0) return;
+std::vector<Array> call_lapack(Call call, std::span<Array> inputs, jit::Outputs outputs,
+                               bool at_once) {
+  const Array& columns = inputs[0];
+  const Device device = columns.device();
+  if (columns.size() == 0) {
+    std::vector<Array> results{columns};
+    for (const Call::Operand& output : outputs) {
+      results.push_back(zeros(output.shape, output.dtype, device));
+    }
+    return results;
+  }
   const std::int64_t m = columns_in(columns);
   const std::int64_t n = rows_in(columns);
-  if (std::max(m, n) > INT32_MAX) {
-    fail<ValueError>("{}: a matrix of {} by {} is too large for LAPACK", name, m, n);
+  if (std::max(m, n) > INT32_MAX || largest_workspace(call, columns, outputs) > INT32_MAX) {
+    fail<ValueError>("{}: a matrix of {} by {} is too large for LAPACK's 32-bit sizes",
+                     info(call.routine).name, m, n);
   }
-  const Lapack::Batch batch{columns.dtype(), columns.size() / (m * n), static_cast<int>(m),
-                            static_cast<int>(n)};
   double elements = 0;
-  for (const Array* output : outputs) elements += static_cast<double>(output->size());
-  const double work = elements * static_cast<double>(std::min(m, n) + 100);
-  jit::call_library(name, {}, outputs, work, [&](Backend& device, std::span<void* const> data) {
-    routine(device.lapack(), batch, data);
-  });
+  for (const Array& input : inputs) elements += static_cast<double>(input.size());
+  for (const Call::Operand& output : outputs)
+    elements += static_cast<double>(output.shape.product());
+  call.work = elements * static_cast<double>(std::min(m, n) + 100);
+  backend(device).open_algebra();
+  return jit::call_routine(std::move(call), inputs, outputs, at_once);
 }
 
 }  // namespace lazyfire::detail

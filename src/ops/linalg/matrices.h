@@ -5,9 +5,9 @@
 #include <initializer_list>
 #include <span>
 #include <string_view>
+#include <vector>
 
-#include "core/lapack.h"
-#include "core/support/function_ref.h"
+#include "jit/record/calls.h"
 #include "lazyfire/array.h"
 
 namespace lazyfire::detail {
@@ -44,20 +44,19 @@ Array adjoint(Array a);
 /// Identity matrices of `rows` by `columns`, one for each matrix in `a`.
 Array identities(const Array& a, std::int64_t rows, std::int64_t columns, DType dtype);
 
-/// A fresh column-major copy, which as a C-ordered array has the last two axes swapped.
+/// Matrices for LAPACK: column-major ones have the last two axes swapped.
 Array to_columns(Array a, DType dtype);
 
 /// The reverse: C-ordered matrices from column-major ones.
 Array from_columns(Array columns, DType dtype);
 
-/// A place for one status code per matrix, and whether any of them is a failure.
-Array new_status(const Array& a);
-bool has_failure(const Array& status);
+/// Throws LinAlgError with this message if any matrix's status is not zero.
+void require_success(const Array& status, std::string_view message);
 
-/// Runs `routine` on the batch that the first of `outputs` holds, in `to_columns` form, unless that
-/// is empty. The addresses are those of `outputs`.
-void run_lapack(std::string_view name, std::initializer_list<const Array*> outputs,
-                FunctionRef<void(Lapack&, const Lapack::Batch&, std::span<void* const>)> routine);
+/// Calls a routine of LAPACK on inputs in `to_columns` form, as `jit::call_routine` does. If the
+/// first is empty nothing runs, and the outputs are zeros.
+std::vector<Array> call_lapack(Call call, std::span<Array> inputs, jit::Outputs outputs,
+                               bool at_once);
 
 /// The inverses in double precision, all NaN where a matrix is singular.
 Array inverse_or_nan(Array a);

@@ -17,49 +17,41 @@ namespace {
 
 using namespace detail;
 
-struct Solution {
+/// As getrf leaves it.
+struct Factored {
   Array columns;
+  Array pivots;
   Array status;
 };
 
-/// Both operands are in `to_columns` form, with one batch shape.
-Solution solve_columns(const Array& a, Array b) {
-  if (rows_in(b) > INT32_MAX) {
-    fail<ValueError>("solve: {} right-hand sides are too many for LAPACK", rows_in(b));
-  }
-  const auto right_sides = static_cast<int>(rows_in(b));
-  const Array pivots = jit::uninitialized(batch_shape(a, {rows_in(a)}), int32, a.device());
-  Array status = new_status(a);
-  run_lapack("gesv", {&a, &pivots, &status, &b},
-             [&](Lapack& lapack, const Lapack::Batch& batch, std::span<void* const> data) {
-               auto* swaps = static_cast<std::int32_t*>(data[1]);
-               lapack.lu(batch, data[0], swaps, static_cast<std::int32_t*>(data[2]));
-               if (right_sides > 0) lapack.lu_solve(batch, data[0], swaps, data[3], right_sides);
-             });
-  return {std::move(b), std::move(status)};
+Factored factor(Array a, DType working, bool at_once) {
+  a = to_columns(std::move(a), working);
+  const std::vector<Array> results =
+      call_lapack({Routine::Lu}, {&a, 1},
+                  {{batch_shape(a, {rows_in(a)}), int32}, {batch_shape(a), int32}}, at_once);
+  return {results[0], results[1], results[2]};
 }
 
-Solution invert_columns(Array a, DType working) {
-  Array identity = identities(a, rows_in(a), rows_in(a), working);
-  return solve_columns(to_columns(std::move(a), working), std::move(identity));
+/// `b` is in `to_columns` form, with the batch shape of the factors, and so is the solution.
+Array solve_columns(const Factored& a, Array b) {
+  std::array inputs{std::move(b), a.columns, a.pivots};
+  return call_lapack({Routine::LuSolve}, inputs, {}, false)[0];
 }
 
-Array regular_solution(Solution solution, DType dtype) {
-  if (has_failure(solution.status)) fail<LinAlgError>("Singular matrix");
-  return from_columns(std::move(solution.columns), dtype);
+Array identities_for(const Array& a, DType working) {
+  return identities(a, rows_in(a), rows_in(a), working);
+}
+
+Array regular_solution(Array a, Array columns, Precision precision) {
+  const Factored factors = factor(std::move(a), precision.working, true);
+  require_success(factors.status, "Singular matrix");
+  return from_columns(solve_columns(factors, std::move(columns)), precision.result);
 }
 
 /// In double precision.
 linalg::SlogdetResult factored_slogdet(Array a, DType working) {
   const std::int64_t n = rows_in(a);
-  const Array pivots = jit::uninitialized(batch_shape(a, {n}), int32, a.device());
-  const Array status = new_status(a);
-  const Array factors = to_columns(std::move(a), working);
-  run_lapack("getrf", {&factors, &pivots, &status},
-             [](Lapack& lapack, const Lapack::Batch& batch, std::span<void* const> data) {
-               lapack.lu(batch, data[0], static_cast<std::int32_t*>(data[1]),
-                         static_cast<std::int32_t*>(data[2]));
-             });
+  const auto [factors, pivots, status] = factor(std::move(a), working, false);
   const Array diagonals = diagonal(factors, 0, -2, -1);
   const Array sizes = absolute(diagonals);
   const Array phases = is_complex(working) ? diagonals / sizes : where(diagonals < 0, -1.0, 1.0);
@@ -74,10 +66,9 @@ linalg::SlogdetResult factored_slogdet(Array a, DType working) {
 
 Array detail::inverse_or_nan(Array a) {
   const DType working = precision_of("inv", a.dtype()).working;
-  Solution solution = invert_columns(std::move(a), working);
-  return where(expand_dims(std::move(solution.status), {-2, -1}) != 0,
-               std::numeric_limits<double>::quiet_NaN(),
-               matrix_transpose(std::move(solution.columns)));
+  const Factored factors = factor(std::move(a), working, false);
+  return where(expand_dims(factors.status, {-2, -1}) != 0, std::numeric_limits<double>::quiet_NaN(),
+               matrix_transpose(solve_columns(factors, identities_for(factors.columns, working))));
 }
 
 namespace linalg {
@@ -99,9 +90,7 @@ Array solve(Array a, Array b) {
       *operand = broadcast_to(std::move(*operand), shape);
     }
   }
-  Array x = regular_solution(solve_columns(to_columns(std::move(a), precision.working),
-                                           to_columns(std::move(b), precision.working)),
-                             precision.result);
+  Array x = regular_solution(std::move(a), to_columns(std::move(b), precision.working), precision);
   return is_vector ? squeeze(std::move(x), -1) : std::move(x);
 }
 
@@ -109,7 +98,8 @@ Array inv(Array a) {
   require_square("inv", a);
   const Precision precision = precision_of("inv", a.dtype());
   if (std::optional<Array> inverse = tiny_inv(a)) return as(std::move(*inverse), precision.result);
-  return regular_solution(invert_columns(std::move(a), precision.working), precision.result);
+  Array identity = identities_for(a, precision.working);
+  return regular_solution(std::move(a), std::move(identity), precision);
 }
 
 Array det(Array a) {

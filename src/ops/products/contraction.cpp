@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "core/blas.h"
+#include "jit/eval/product_choice.h"
 #include "jit/record/memory.h"
 #include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
@@ -15,38 +15,8 @@
 namespace lazyfire::detail {
 namespace {
 
-// Up to this many multiplications a matrix, a BLAS call for each costs more than the arithmetic.
-constexpr double tiny_product = 512;
-
-// A stack of matrices times one matrix is a single gemm, which wins much sooner.
-constexpr double tiny_stacked_product = 64;
-
-// From here on, narrow integers repay the conversion to floats and back.
-constexpr double large_integer_product = 1 << 18;
-
-// A dot product this short takes less time than planning a kernel for it.
-constexpr std::int64_t short_dot = 1 << 13;
-
-bool is_blas_type(DType dtype) {
-  return dtype >= float32;
-}
-
 Array in_type(Array&& x, DType dtype) {
   return astype(std::move(x), dtype, false);
-}
-
-/// A type in which BLAS gives the sums of `terms` products as NumPy does, if there is one.
-std::optional<DType> blas_stand_in(DType dtype, std::int64_t terms) {
-  if (dtype == bool_ || dtype == float16) return float32;  // a sum of ones never comes to zero
-  const int product_bits = 16 * itemsize(dtype);
-  if (product_bits <= 16 && terms <= 1 << (24 - product_bits)) return float32;
-  if (product_bits <= 32 && terms <= std::int64_t{1} << (53 - product_bits)) return float64;
-  return std::nullopt;
-}
-
-bool repeats_one_matrix(const Array& x) {
-  return std::all_of(x.strides().begin(), x.strides().end() - 2,
-                     [](std::int64_t stride) { return stride == 0; });
 }
 
 /// Converts each distinct element once, however often broadcasting repeats it.
@@ -108,53 +78,25 @@ Array sum_of_products(Array&& a, Array&& b, std::uint64_t axes) {
 }
 
 Array vector_product(Array&& a, Array&& b) {
-  const std::int64_t n = a.shape()[0];
-  const BlasVector x{nullptr, a.strides()[0]};
-  const BlasVector y{nullptr, b.strides()[0]};
-  // Loops branch on such a result at once, so waiting would gain nothing.
-  const bool immediate = is_blas_type(a.dtype()) && n > 0 && n <= short_dot && x.increment != 0 &&
-                         y.increment != 0 && a.device().is_cpu() && b.device().is_cpu();
-  if (!immediate) return sum_of_products(std::move(a), std::move(b), 1);
-
-  const DType dtype = a.dtype();
-  alignas(16) std::uint64_t sum[2] = {};
-  jit::call_library(
-      "dot", {&a, &b}, {}, static_cast<double>(n),
-      [&](Backend& backend, std::span<void* const> data) {
-        backend.blas().dot({dtype, n, {data[0], x.increment}, {data[1], y.increment}, sum});
-      });
-  return Internals::placed_constant(Scalar::load(dtype, sum), cpu);
+  if (a.device() == b.device() &&
+      jit::is_immediate_dot(Internals::layout(a), Internals::layout(b), a.dtype(), a.device())) {
+    return Internals::placed_constant(jit::dot_now(a, b), a.device());
+  }
+  return sum_of_products(std::move(a), std::move(b), 1);
 }
 
 Array matrix_product(Array&& a, Array&& b, const Dims& shape) {
   const DType dtype = a.dtype();
-  const std::int64_t m = a.shape().end()[-2];
-  const std::int64_t k = a.shape().back();
-  const std::int64_t n = b.shape().back();
-  const bool has_vector = m == 1 || n == 1;
-  if (a.ndim() == 2 && has_vector && is_blas_type(dtype) && m != 0 && n != 0 && k != 0) {
-    return jit::product(std::move(a), std::move(b), shape);
-  }
-
-  check_shape(shape, dtype);
-  if (shape.product() == 0 || k == 0) {
+  if (a.size() == 0 || b.size() == 0) {
     if (shape.empty()) return Internals::placed_constant(Scalar().cast(dtype), a.device());
     return jit::fill(shape, Scalar().cast(dtype), a.device());
   }
-  const bool batched = shape.product() > m * n;
-  const double work = static_cast<double>(m * n) * static_cast<double>(k);
-  const double tiny = repeats_one_matrix(b) ? tiny_stacked_product : tiny_product;
-  if (k == 1 || (batched && (work <= tiny || m * n == 1))) {
-    return fused_product(std::move(a), std::move(b), shape);
-  }
-  if (is_blas_type(dtype)) return jit::product(std::move(a), std::move(b), shape);
-
-  const std::optional<DType> exact = blas_stand_in(dtype, k);
-  if (!exact || has_vector || work < large_integer_product) {
-    return fused_product(std::move(a), std::move(b), shape);
-  }
-  Array sums = jit::product(converted_operand(std::move(a), *exact),
-                            converted_operand(std::move(b), *exact), shape);
+  check_shape(shape, dtype);
+  const auto blas_type = jit::type_for_blas(Internals::layout(a), Internals::layout(b), dtype);
+  if (!blas_type) return fused_product(std::move(a), std::move(b), shape);
+  if (blas_type == dtype) return jit::product(std::move(a), std::move(b), shape);
+  Array sums = jit::product(converted_operand(std::move(a), *blas_type),
+                            converted_operand(std::move(b), *blas_type), shape);
   if (is_integer(dtype)) sums = in_type(std::move(sums), int64);  // from which it wraps
   return in_type(std::move(sums), dtype);
 }

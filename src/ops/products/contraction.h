@@ -10,7 +10,7 @@
 namespace lazyfire::detail {
 
 /// `a` is (..., m, k) and `b` is (..., k, n), with equal batch shapes. The result is (..., m, n)
-/// reshaped to `shape`. Chooses between BLAS and a generated kernel.
+/// reshaped to `shape`.
 Array matrix_product(Array&& a, Array&& b, const Dims& shape);
 
 /// Two vectors of one length.

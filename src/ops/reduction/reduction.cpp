@@ -1,7 +1,5 @@
 #include "lazyfire/reduction.h"
 
-#include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "core/fail.h"
@@ -9,7 +7,6 @@
 #include "jit/record/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
-#include "lazyfire/runtime.h"
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
@@ -55,80 +52,14 @@ Array mean_over(Array x, std::uint64_t axes, ReduceOptions options) {
                          std::move(count));
 }
 
-// Where `wanted` first occurs, if that is near the start of a long mask that is already in memory.
-// A kernel would read all of it.
-std::optional<std::int64_t> early_position(const Array& mask, bool wanted) {
-  constexpr std::int64_t searched = 1024;
-  if (mask.dtype() != bool_ || mask.size() < 16 * searched || !mask.device().is_cpu() ||
-      !detail::is_dense(detail::Internals::layout(mask)) || !detail::jit::is_evaluated(mask)) {
-    return std::nullopt;
-  }
-  std::int64_t position = searched;
-  detail::jit::call_library(
-      "find", {&mask}, {}, searched, [&](detail::Backend&, std::span<void* const> data) {
-        const auto* bytes = static_cast<const std::uint8_t*>(data[0]);
-        position = std::find_if(bytes, bytes + searched,
-                                [&](auto byte) { return (byte != 0) == wanted; }) -
-                   bytes;
-      });
-  return position < searched ? std::optional(position) : std::nullopt;
-}
-
 bool is_decided_early(const Array& x, const Axes& axes, const ReduceOptions& options, bool by) {
   return axes.is_all() && !options.keepdims && !options.where && !options.initial &&
-         !options.dtype && early_position(x, by);
-}
-
-Array track_position(Op op, Array x, std::uint64_t axes) {
-  if (x.dtype() == bool_) convert(x, uint8);
-  return detail::jit::reduce(op, std::move(x), axes);
-}
-
-// A fold that tracks positions has 64-bit lanes, and is several times as slow as a plain one. So
-// the extremes of blocks are found first, and only one block is searched. The blocks have one
-// length and may overlap.
-Array position_by_blocks(Op op, const Array& x) {
-  constexpr std::int64_t blocks = 128;
-  const std::int64_t step = x.size() / blocks;
-  const std::int64_t length = x.size() - ((blocks - 1) * step);
-  const std::int64_t offset = detail::Internals::layout(x).offset;
-  Array extremes = fold(op == Op::ArgMin ? folding::minimum : folding::maximum,
-                        detail::jit::view(x, {{blocks, length}, {step, 1}, offset}), 0b10, {});
-  eval(extremes);
-  const auto start = track_position(op, std::move(extremes), 1).item<std::int64_t>() * step;
-  return track_position(op, detail::jit::view(x, {{length}, {1}, offset + start}), 1) + start;
-}
-
-// A narrow integer and its position fit in one int32, which orders as the pair does.
-Array position_by_packing(Op op, Array x, int axis) {
-  const std::int64_t count = x.shape()[axis];
-  const std::int32_t span = std::int32_t{1} << (31 - 8 * itemsize(x.dtype()));
-  Array positions =
-      detail::laid_along(detail::jit::iota({count}, int32, x.device()), axis, x.ndim());
-  convert(x, int32);
-  Array keys = (std::move(x) * (op == Op::ArgMin ? span : -span)) + std::move(positions);
-  Array lowest = detail::jit::reduce(Op::Minimum, std::move(keys), std::uint64_t{1} << axis);
-  return astype(std::move(lowest) & (span - 1), int64, false);
-}
-
-Array find_extreme(Op op, Array x, std::uint64_t axes) {
-  constexpr std::int64_t least_in_blocks = 1 << 17;
-  constexpr std::int64_t least_packed = 64;
-  const std::int64_t count = detail::folded_count(x.shape(), axes);
-  if (count >= least_in_blocks && std::popcount(axes) == x.ndim() && x.device().is_cpu() &&
-      detail::is_dense(detail::Internals::layout(x)) && detail::jit::is_evaluated(x)) {
-    return position_by_blocks(op, x);
-  }
-  const int spare_bits = 31 - (8 * itemsize(x.dtype()));
-  if (std::has_single_bit(axes) && spare_bits > 0 && count >= least_packed &&
-      count <= std::int64_t{1} << spare_bits) {
-    return position_by_packing(op, std::move(x), std::countr_zero(axes));
-  }
-  return track_position(op, std::move(x), axes);
+         !options.dtype && detail::jit::find_near_start(x, by);
 }
 
 Array position_of_extreme(Op op, Array x, std::optional<std::int64_t> axis, bool keepdims) {
-  if (const auto early = axis || keepdims ? std::nullopt : early_position(x, op == Op::ArgMax)) {
+  if (const auto early =
+          axis || keepdims ? std::nullopt : detail::jit::find_near_start(x, op == Op::ArgMax)) {
     return detail::Internals::placed_constant(*early, cpu);
   }
   const std::string_view operation = info(op).name;
@@ -145,8 +76,9 @@ Array position_of_extreme(Op op, Array x, std::optional<std::int64_t> axis, bool
     x = isnan(x) | (x == fold(row, x, axes, {.keepdims = true}));
     op = Op::ArgMax;
   }
-  if (x.dtype() == float16) convert(x, float32);
-  Array positions = find_extreme(op, std::move(x), axes);
+  if (itemsize(x.dtype()) < 4)
+    convert(x, x.dtype() == float16 ? float32 : int32);  // as wide as positions
+  Array positions = detail::jit::reduce(op, std::move(x), axes);
   return detail::in_c_order(keepdims ? reshape(std::move(positions), shape) : std::move(positions));
 }
 

@@ -3,8 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/sorter.h"
-#include "jit/record/memory.h"
+#include "jit/record/calls.h"
 #include "jit/record/primitives.h"
 #include "ops/common/along.h"
 #include "ops/sorting/keys.h"
@@ -12,30 +11,20 @@
 namespace lazyfire::detail {
 namespace {
 
-Sorter::Rows rows_of(const Array& keys) {
-  return {keys.dtype(), keys.size() / keys.shape().back(), keys.shape().back()};
+using Ranks = std::span<const std::int64_t>;
+
+// `whole` without ranks, and `partial` with them.
+Call sorting(Routine whole, Routine partial, const Array& keys, Ranks ranks) {
+  const double depth = std::log2(static_cast<double>(keys.shape().back()) + 1);
+  return {ranks.empty() ? whole : partial,
+          {ranks.begin(), ranks.end()},
+          8 * static_cast<double>(keys.size()) * depth};
 }
 
-double sorting_work(const Sorter::Rows& rows) {
-  const auto length = static_cast<double>(rows.length);
-  return 8 * static_cast<double>(rows.count) * length * std::log2(length + 1);
-}
-
-Array order_by_key(Array key, Sorter::Ranks ranks) {
-  const Array keys = jit::copy(std::move(key));
-  Array order = jit::uninitialized(keys.shape(), int64, keys.device());
-  if (keys.size() == 0) return order;
-  const Sorter::Rows rows = rows_of(keys);
-  jit::call_library(ranks.empty() ? "argsort" : "argpartition", {}, {&keys, &order},
-                    sorting_work(rows), [&](Backend& device, std::span<void* const> data) {
-                      auto* positions = static_cast<std::int64_t*>(data[1]);
-                      if (ranks.empty()) {
-                        device.sorter().argsort(rows, data[0], positions);
-                      } else {
-                        device.sorter().argpartition(rows, data[0], positions, ranks);
-                      }
-                    });
-  return order;
+Array order_by_key(Array keys, Ranks ranks) {
+  if (keys.size() == 0) return jit::uninitialized(keys.shape(), int64, keys.device());
+  Call call = sorting(Routine::Argsort, Routine::Argpartition, keys, ranks);
+  return jit::call_routine(std::move(call), {&keys, 1}, {{keys.shape(), int64}})[1];
 }
 
 }  // namespace
@@ -47,16 +36,9 @@ Array sort_rows(Array x, std::span<const std::int64_t> ranks, bool descending) {
     Array order = order_rows(comparison_keys(x, descending));
     return pick(std::move(x), std::move(order));
   }
-  Array keys = jit::copy(encode_keys(std::move(x), descending));
-  const Sorter::Rows rows = rows_of(keys);
-  jit::call_library(ranks.empty() ? "sort" : "partition", {}, {&keys}, sorting_work(rows),
-                    [&](Backend& device, std::span<void* const> data) {
-                      if (ranks.empty()) {
-                        device.sorter().sort(rows, data[0]);
-                      } else {
-                        device.sorter().partition(rows, data[0], ranks);
-                      }
-                    });
+  Array keys = encode_keys(std::move(x), descending);
+  Call call = sorting(Routine::Sort, Routine::Partition, keys, ranks);
+  keys = jit::call_routine(std::move(call), {&keys, 1}, {})[0];
   return decode_keys(std::move(keys), dtype, descending);
 }
 

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "core/sorter.h"
+#include "jit/record/calls.h"
+#include "jit/record/memory.h"
+#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
@@ -11,7 +13,6 @@
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
-#include "ops/common/library.h"
 #include "ops/common/shaping.h"
 
 namespace lazyfire {
@@ -23,7 +24,7 @@ using detail::between;
 using detail::fail;
 using detail::pick;
 
-/// The type in which a Sorter searches for values of `dtype`.
+/// The type in which the routine searches for values of `dtype`.
 DType search_type(DType dtype) {
   if (itemsize(dtype) >= 4) return dtype;
   return dtype == float16 ? float32 : int32;
@@ -31,19 +32,13 @@ DType search_type(DType dtype) {
 
 Array search_real(Array x, Array values, Side side) {
   const DType dtype = search_type(promote_types(x.dtype(), values.dtype()));
-  const Array sorted = detail::dense_input(as(std::move(x), dtype));
-  const Array needles = detail::dense_input(as(std::move(values), dtype));
-  Array positions = jit::uninitialized(needles.shape(), int64, sorted.device());
-  const std::int64_t length = sorted.size();
-  const std::int64_t count = needles.size();
-  const auto end = side == Side::Left ? detail::Sorter::Side::Left : detail::Sorter::Side::Right;
-  const double work = 16 * static_cast<double>(count) * std::log2(static_cast<double>(length) + 1);
-  jit::call_library("searchsorted", {&sorted, &needles}, {&positions}, work,
-                    [&](detail::Backend& device, std::span<void* const> data) {
-                      device.sorter().search(dtype, data[0], length, data[1], count, end,
-                                             static_cast<std::int64_t*>(data[2]));
-                    });
-  return positions;
+  const double depth = std::log2(static_cast<double>(x.size()) + 1);
+  const Dims shape = values.shape();
+  detail::Call call{detail::Routine::Search,
+                    {side == Side::Right ? 1 : 0},
+                    16 * static_cast<double>(values.size()) * depth};
+  std::array inputs{as(std::move(x), dtype), as(std::move(values), dtype)};
+  return jit::call_routine(std::move(call), inputs, {{shape, int64}})[0];
 }
 
 /// Sorts the values in among `x`, where stability decides the side, and counts what precedes each.

@@ -4,8 +4,8 @@
 
 #include "core/fail.h"
 #include "core/settings.h"
+#include "jit/ir/interpret.h"
 #include "jit/record/memory.h"
-#include "ops/ufunc/scalar_arithmetic.h"
 
 namespace lazyfire::detail {
 namespace {
@@ -62,15 +62,16 @@ Array constant_beside(const Array& x, Scalar value) {
 
 Array compute_scalar(Op op, DType result, Array&& x) {
   if (!read_onto_host(x)) return jit::elementwise(op, result, std::move(x));
-  const auto answer = compute_on_host(op, Internals::constant(x), Internals::constant(x));
+  const auto answer = ir::interpret(op, result, Internals::constant(x), Internals::constant(x));
   return answer ? constant_beside(x, *answer) : jit::elementwise(op, result, std::move(x));
 }
 
 Array compute_scalar(Op op, DType result, Array&& a, Array&& b) {
   if (read_onto_host(a) && read_onto_host(b)) {
-    if (const auto answer = compute_on_host(op, Internals::constant(a), Internals::constant(b))) {
+    if (const auto answer =
+            ir::interpret(op, result, Internals::constant(a), Internals::constant(b))) {
       const bool follows_b =
-          Internals::is_placed(b) && (!Internals::is_placed(a) || a.device().is_cpu());
+          Internals::is_placed(b) && (!Internals::is_placed(a) || a.device() == cpu);
       return constant_beside(follows_b ? b : a, *answer);
     }
   }

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/settings.h"
+#include "jit/record/calls.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
@@ -13,7 +14,6 @@
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
 #include "ops/common/shaping.h"
-#include "ops/ufunc/complex_products.h"
 
 namespace lazyfire::detail {
 namespace {
@@ -77,6 +77,14 @@ Array fold_skipping_nan(Op combine, Array x, std::uint64_t axes) {
   Array filled = where(missing, combine == Op::Minimum ? INFINITY : -INFINITY, std::move(x));
   return where(jit::reduce(Op::And, std::move(missing), axes), NAN,
                jit::reduce(combine, std::move(filled), axes));
+}
+
+// Along the first axis: every partial product, or only the last. Any other order could overflow
+// before it meets a zero, and kernels fold only real products.
+Array multiply_in_sequence(Array x, bool keeps_partial_products) {
+  const Dims shape(x.shape().begin() + (keeps_partial_products ? 0 : 1), x.shape().end());
+  const Call call{Routine::ComplexProduct, {}, 30 * static_cast<double>(x.size())};
+  return jit::call_routine(call, {&x, 1}, {{shape, x.dtype()}})[0];
 }
 
 Array fold_in_any_order(const UfuncRow& row, Array x, std::uint64_t axes) {

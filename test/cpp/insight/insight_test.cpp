@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "core/settings.h"
-#include "core/support/cpu_quota.h"
+#include "core/support/quota.h"
 #include "core/trace/profile.h"
 #include "core/variates.h"
 #include "insight/profile_report.h"

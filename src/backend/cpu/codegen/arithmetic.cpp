@@ -126,4 +126,12 @@ Value compute(Writer& out, Op op, DType result, std::vector<Value> operands) {
   }
 }
 
+std::vector<Value> compute(Writer& out, const ir::Formula& formula,
+                           const std::vector<Value>& arguments) {
+  return formula.apply(arguments, [&](const ir::Instruction& step, std::vector<Value> operands) {
+    if (step.op != Op::Constant) return compute(out, step.op, step.dtype, std::move(operands));
+    return out.constant({step.dtype, arguments[0].type.lanes}, step.immediate);
+  });
+}
+
 }  // namespace lazyfire::detail::cpu_backend

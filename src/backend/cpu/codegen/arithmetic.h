@@ -4,11 +4,14 @@
 #include <vector>
 
 #include "backend/cpu/codegen/writer.h"
-#include "core/op.h"
+#include "jit/ir/expand/formulas.h"
 
 namespace lazyfire::detail::cpu_backend {
 
 /// Scalar operands are splat if any other is a vector.
 Value compute(Writer& out, Op op, DType result, std::vector<Value> operands);
+
+std::vector<Value> compute(Writer& out, const ir::Formula& formula,
+                           const std::vector<Value>& arguments);
 
 }  // namespace lazyfire::detail::cpu_backend

@@ -1,12 +1,14 @@
 #include "backend/cpu/codegen/emitter.h"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "backend/cpu/codegen/accumulator.h"
 #include "backend/cpu/codegen/arithmetic.h"
 #include "backend/cpu/codegen/elements.h"
 #include "backend/cpu/codegen/tiles.h"
+#include "backend/cpu/codegen/tuning.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -163,22 +165,18 @@ class StageEmitter {
 
   void emit_block(const Block& block) {
     for (const int id : block.reductions) {
-      const Instruction& reduction = stage_.code[id];
       const int lanes = folds_vectors(block, id) ? width_ : lanes_.count;
-      const Type type{stage_.code[reduction.operands[0]].dtype, lanes};
-      accumulators_[id] = Accumulator::for_reduction(out_, reduction.combine, type, run_length_,
-                                                     level_ == Level::Quick);
+      accumulators_[id] = std::make_unique<Accumulator>(out_, stage_, stage_.code[id], lanes,
+                                                        run_length_, level_ == Level::Quick);
     }
     for (const Block::Item item : block.items) {
       if (item.block != none || stage_.code[item.instruction].op != Op::Scan) continue;
-      const Instruction& scan = stage_.code[item.instruction];
       accumulators_[item.instruction] =
-          Accumulator::for_scan(out_, scan.combine, {scan.dtype, lanes_.count});
+          std::make_unique<Accumulator>(out_, stage_, stage_.code[item.instruction], lanes_.count);
     }
     emit_loop(block);
-    for (const int id : block.reductions) {
-      values_[id] = accumulators_[id].finish(out_, lanes_.count == 1);
-    }
+    for (const int id : block.reductions)
+      values_[id] = accumulators_[id]->finish(lanes_.count == 1);
   }
 
   void emit_loop(const Block& block) {
@@ -245,7 +243,7 @@ class StageEmitter {
     lane_.reset();
     for (const Block::Item item : block.items) {
       if (stage_.code[item.instruction].op != Op::Reduce) continue;
-      accumulators_[item.instruction].end_vector(out_);
+      accumulators_[item.instruction]->end_vector();
     }
   }
 
@@ -263,7 +261,7 @@ class StageEmitter {
 
   // All the stores of a streaming stage are aligned alike.
   int stream_alignment() const { return std::min(width_ * itemsize(stage_.code.back().dtype), 64); }
-  bool streams() const { return stage_.streams && width_ > 1 && stream_alignment() >= 16; }
+  bool streams() const { return streams_results(stage_) && width_ > 1 && stream_alignment() >= 16; }
 
   Value end_of_unaligned(const Block& block, const Value& end) {
     const Instruction& store = stage_.code.back();
@@ -339,9 +337,9 @@ class StageEmitter {
       case Op::Load: result = emit_load(instruction, block); break;
       case Op::Store: emit_store(instruction, block); break;
       case Op::Reduce:
-        if (lane_) return accumulators_[id].fold_lane(out_, operands[0], operands.back(), *lane_);
-        return accumulators_[id].fold(out_, operands[0], operands.back(), lanes_);
-      case Op::Scan: result = accumulators_[id].scan(out_, operands[0], lanes_.count); break;
+        if (lane_) return accumulators_[id]->fold_lane(operands, *lane_);
+        return accumulators_[id]->fold(operands, lanes_);
+      case Op::Scan: result = accumulators_[id]->scan(operands[0], lanes_.count); break;
       default: result = compute(out_, instruction.op, dtype, std::move(operands));
     }
   }
@@ -417,7 +415,7 @@ class StageEmitter {
     }
     Elements elements = locate(load, load.immediate);
     if (load.operands[0] != none) elements.displacement = values_[load.operands[0]];
-    elements.may_be_packed = stage_.reads_columns && is_packable(stage_, load);
+    elements.may_be_packed = reads_columns(stage_) && is_packable(stage_, load);
     return load_elements(out_, elements, lanes_);
   }
 
@@ -460,12 +458,12 @@ class StageEmitter {
   const Level level_;
   const int run_length_;
   const int width_;
-  std::vector<Value> bases_;                 // by access
-  std::vector<std::vector<Value>> strides_;  // by access and term
-  std::vector<Range> ranges_;                // by loop
-  std::vector<Value> variables_;             // by loop; lane 0's in a vector loop
-  std::vector<Value> values_;                // by instruction
-  std::vector<Accumulator> accumulators_;    // by instruction
+  std::vector<Value> bases_;                                // by access
+  std::vector<std::vector<Value>> strides_;                 // by access and term
+  std::vector<Range> ranges_;                               // by loop
+  std::vector<Value> variables_;                            // by loop; lane 0's in a vector loop
+  std::vector<Value> values_;                               // by instruction
+  std::vector<std::unique_ptr<Accumulator>> accumulators_;  // by instruction
   std::string stop_flag_;
   int lane_loop_ = none;
   int stretched_loop_ = none;

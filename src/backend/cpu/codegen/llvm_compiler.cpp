@@ -9,6 +9,7 @@
 #include "backend/cpu/address_space.h"
 #include "backend/cpu/codegen/orc.h"
 #include "backend/cpu/codegen/tasks.h"
+#include "backend/cpu/codegen/tuning.h"
 #include "core/support/disk_cache.h"
 #include "core/support/hash.h"
 
@@ -129,6 +130,10 @@ class LlvmCompiler final : public Compiler {
     const double storable = std::max(most_partial_results / static_cast<double>(results), 1.0);
     return static_cast<std::int64_t>(
         std::clamp(wanted, 1.0, std::min({affordable, storable, 65536.0})));
+  }
+
+  std::uint32_t tune(const ir::Stage& stage, const Workload& workload) const override {
+    return choose_tuning(stage, workload);
   }
 
   std::string source(const ir::Kernel& kernel) const override {

@@ -8,11 +8,11 @@
 #include <cstdlib>
 
 #include "backend/cpu/codegen/transpose.h"
+#include "backend/cpu/codegen/tuning.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-constexpr std::int64_t cache_line = 64;
 constexpr std::int64_t least_transposed_stride = 16;
 
 // A megabyte in all. Narrower tiles would fit a nearer cache, but they cut the rows of the other
@@ -61,7 +61,7 @@ Tiling::Tiling(const ir::Stage& stage, std::span<const std::uint64_t> arguments)
     const std::vector<ir::Term>& terms = stage.accesses[instruction.access].terms;
     if (terms.empty() || terms.back().loop != column_loop_) continue;
     const bool is_far = stride(terms.back()) >= least_transposed_stride;
-    const bool repays_packing = stage.reads_columns && is_packable(stage, instruction);
+    const bool repays_packing = reads_columns(stage) && is_packable(stage, instruction);
     if (!is_far && (walks_far || !repays_packing)) continue;
     for (const ir::Term& term : terms) {
       if (stride(term) > 2) continue;

@@ -10,7 +10,6 @@
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-constexpr std::int64_t cache_line = 64;
 // The rows are too short and too far apart for the hardware to fetch them ahead.
 constexpr std::int64_t rows_fetched_ahead = 8;
 

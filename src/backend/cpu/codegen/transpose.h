@@ -5,6 +5,8 @@
 
 namespace lazyfire::detail::cpu_backend {
 
+inline constexpr std::int64_t cache_line = 64;
+
 /// A matrix whose rows are dense and `pitch` bytes apart.
 struct ByteMatrix {
   const char* data;

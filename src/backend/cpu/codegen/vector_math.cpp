@@ -73,28 +73,14 @@ Value any_lane(Writer& out, const Value& mask) {
   return out.call("llvm.vector.reduce.or." + mask.type.suffix(), {bool_}, {mask});
 }
 
-Value write_formula(Writer& out, Op op, const Formula& formula, const Value& x) {
-  std::vector<Value> values;
-  for (const ir::Instruction& step : formula.code) {
-    std::vector<Value> operands;
-    for (const int operand : step.operands) {
-      if (operand != ir::none) operands.push_back(values[operand]);
-    }
-    if (step.op == Op::Argument) {
-      values.push_back(x);
-    } else if (step.op == Op::Constant) {
-      const auto bits = static_cast<std::uint64_t>(step.immediate);
-      values.push_back(out.constant({step.dtype, x.type.lanes}, bits));
-    } else {
-      values.push_back(compute(out, step.op, step.dtype, std::move(operands)));
-    }
-  }
-  if (!formula.limit) return values.back();
+Value write_formula(Writer& out, Op op, const ir::Formula& formula, const Value& x) {
+  Value value = compute(out, formula, {x})[0];
+  if (!formula.limit) return value;
   const Value beyond = out.compare("fcmp ogt", compute(out, Op::Abs, x.type.dtype, {x}),
                                    float_constant(out, x.type.dtype, *formula.limit));
-  const Variable result = out.variable(values.back());
+  const Variable result = out.variable(value);
   out.when(any_lane(out, beyond),
-           [&] { out.store(result, out.select(beyond, call_sleef(out, op, {x}), values.back())); });
+           [&] { out.store(result, out.select(beyond, call_sleef(out, op, {x}), value)); });
   return out.load(result);
 }
 
@@ -189,7 +175,7 @@ void* find_vector_math(const std::string& symbol) {
 }
 
 Value call_vector_math(Writer& out, Op op, const std::vector<Value>& operands) {
-  if (const auto formula = formula_for(op, operands[0].type.dtype);
+  if (const auto formula = ir::transcendental_formula(op, operands[0].type.dtype);
       formula && out.target().has_fma) {
     return write_formula(out, op, *formula, operands[0]);
   }

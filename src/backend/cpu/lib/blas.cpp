@@ -262,7 +262,6 @@ class HostBlas final : public Blas {
   }
 
   void gemm(const Gemm& call) override {
-    if (call.m == 1 || call.n == 1) return gemv(as_gemv(call));
     const int parts = parts_for(work_of(call), 1);
     const OpenBlasRoom room(parts > 1);
     product_in_parts(call, parts);

@@ -1,7 +1,7 @@
-#include "backend/cpu/lib/sorter.h"
-
+// Sorting, searching and mask compaction on the CPU.
+#include "backend/cpu/lib/routines.h"
 #include "backend/cpu/lib/sort/network.h"
-#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/lib/sort/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
@@ -13,7 +13,7 @@ constexpr std::size_t most_selected_ranks = 24;
 /// Calls `body(block, offset, threaded)` on blocks of whole rows. Many rows share the pool; a few
 /// take turns with all of it.
 template <class Body>
-void for_each_block(const Sorter::Rows& rows, void* keys, const Body& body) {
+void for_each_block(const Rows& rows, void* keys, const Body& body) {
   const bool threaded = rows.count < thread_count();
   const Shares shares(rows.count, threaded ? rows.count : 1 + 4096 / rows.length);
   shares.run([&](std::int64_t first, std::int64_t last, std::int64_t /*share*/) {
@@ -29,7 +29,7 @@ void for_each_block(const Sorter::Rows& rows, void* keys, const Body& body) {
 
 /// The same, row by row.
 template <class Body>
-void for_each_row(const Sorter::Rows& rows, void* keys, const Body& body) {
+void for_each_row(const Rows& rows, void* keys, const Body& body) {
   for_each_block(rows, keys, [&](auto block, std::int64_t at, bool threaded) {
     for (std::int64_t start = 0; start < std::ssize(block); start += rows.length) {
       body(block.subspan(start, rows.length), at + start, threaded);
@@ -37,65 +37,57 @@ void for_each_row(const Sorter::Rows& rows, void* keys, const Body& body) {
   });
 }
 
-bool suits_network(const Sorter::Rows& rows) {
+bool suits_network(const Rows& rows) {
   return rows.count >= 8 && static_cast<std::size_t>(rows.length) <= longest_network;
 }
 
-class HostSorter final : public Sorter {
- public:
-  void sort(const Rows& rows, void* keys) override {
-    if (suits_network(rows)) {
-      for_each_block(rows, keys, [&](auto block, std::int64_t /*at*/, bool /*threaded*/) {
-        network_sort_rows(block, rows.length);
-      });
-      return;
-    }
-    for_each_row(rows, keys,
-                 [](auto row, std::int64_t /*at*/, bool threaded) { sort_row(row, threaded); });
-  }
+bool is_worth_selecting(Ranks ranks) {
+  return !ranks.empty() && ranks.size() <= most_selected_ranks;
+}
 
-  void argsort(const Rows& rows, void* keys, std::int64_t* order) override {
-    for_each_row(rows, keys, [&]<class Key>(std::span<Key> row, std::int64_t at, bool threaded) {
-      argsort_row<Key>(row, order + at, threaded);
-    });
+void sort_keys(const Call& call) {
+  const Rows rows(call.operands[0]);
+  const Ranks ranks = call.attributes;
+  if (suits_network(rows)) {
+    return for_each_block(rows, call.data(0),
+                          [&](auto block, std::int64_t /*at*/, bool /*threaded*/) {
+                            network_sort_rows(block, rows.length);
+                          });
   }
+  for_each_row(rows, call.data(0), [&](auto row, std::int64_t /*at*/, bool threaded) {
+    if (is_worth_selecting(ranks)) return partition_row(row, ranks);
+    sort_row(row, threaded);
+  });
+}
 
-  void partition(const Rows& rows, void* keys, Ranks ranks) override {
-    if (ranks.size() > most_selected_ranks || suits_network(rows)) {
-      sort(rows, keys);
-      return;
-    }
-    for_each_row(rows, keys, [&](auto row, std::int64_t /*at*/, bool /*threaded*/) {
-      partition_row(row, ranks);
-    });
-  }
+void order_keys(const Call& call) {
+  const Ranks ranks = call.attributes;
+  const auto order_row = [&]<class Key>(std::span<Key> row, std::int64_t at, bool threaded) {
+    std::int64_t* const order = call.data<std::int64_t>(1) + at;
+    if (is_worth_selecting(ranks)) return argpartition_row<Key>(row, order, ranks, threaded);
+    argsort_row<Key>(row, order, threaded);
+  };
+  for_each_row(Rows(call.operands[0]), call.data(0), order_row);
+}
 
-  void argpartition(const Rows& rows, void* keys, std::int64_t* order, Ranks ranks) override {
-    if (ranks.size() > most_selected_ranks) {
-      argsort(rows, keys, order);
-      return;
-    }
-    for_each_row(rows, keys, [&]<class Key>(std::span<Key> row, std::int64_t at, bool threaded) {
-      argpartition_row<Key>(row, order + at, ranks, threaded);
-    });
-  }
+void search_keys(const Call& call) {
+  const Call::Operand& sorted = call.operands[0];
+  search_sorted(sorted.dtype, sorted.data, sorted.shape.product(), call.data(1),
+                call.operands[1].shape.product(), call.attributes[0] == 0,
+                call.data<std::int64_t>(2));
+}
 
-  void search(DType dtype, const void* sorted, std::int64_t length, const void* needles,
-              std::int64_t count, Side side, std::int64_t* positions) override {
-    search_sorted(dtype, sorted, length, needles, count, side, positions);
-  }
-
-  void true_positions(const std::uint8_t* mask, std::int64_t length, std::int64_t* positions,
-                      std::int64_t count) override {
-    compact_mask(mask, length, positions, count);
-  }
-};
+void find_nonzero(const Call& call) {
+  compact_mask(call.data<std::uint8_t>(0), call.operands[0].shape.product(),
+               call.data<std::int64_t>(1), call.operands[1].shape.product());
+}
 
 }  // namespace
 
-Sorter& host_sorter() {
-  static HostSorter sorter;
-  return sorter;
+RoutineTable sorting_routines() {
+  return {{Routine::Sort, sort_keys},     {Routine::Partition, sort_keys},
+          {Routine::Argsort, order_keys}, {Routine::Argpartition, order_keys},
+          {Routine::Search, search_keys}, {Routine::Nonzero, find_nonzero}};
 }
 
 }  // namespace lazyfire::detail::cpu_backend

@@ -5,13 +5,17 @@
 namespace lazyfire::detail::cuda_backend {
 namespace {
 
-std::string helper_name(std::string_view kind, Op combine, DType dtype) {
-  return fmt::format("{}_{}_{}", kind, info(combine).name, type_name(dtype));
-}
-
 /// Shuffles move at least 32 bits.
 std::string_view shuffle_type(DType dtype) {
   return itemsize(dtype) < 4 ? "i32" : type_name(dtype);
+}
+
+/// An initialiser of the state `x` as another thread has it.
+std::string shuffled(const DeviceFold& fold, std::string_view shuffle, std::string_view where) {
+  return fold.by_field([&](const std::string& member, const Scalar& start) {
+    return fmt::format("({})__{}_sync(team_mask(), ({})x{}, {})", type_name(start.dtype()), shuffle,
+                       shuffle_type(start.dtype()), member, where);
+  });
 }
 
 void define_team_mask(Source& source) {
@@ -49,7 +53,7 @@ std::string swap_loop(Source& source, Op combine, DType dtype) {
     seen = found;
   }})",
                      type_name(dtype), word, bitcast(dtype, bits, old_bits),
-                     combined(source, combine, dtype, "old", "x"), old_bits,
+                     DeviceFold(source, ir::plain_fold(combine, dtype)).merge("old", "x"), old_bits,
                      size < 4 ? "(u64)element % 4 * 8" : "0", bitcast(bits, dtype, "folded"));
 }
 
@@ -66,21 +70,22 @@ std::string team_barrier(Source& source) {
 })");
 }
 
-std::string team_fold(Source& source, Op combine, DType dtype) {
+std::string team_fold(const DeviceFold& fold) {
+  Source& source = fold.source();
   define_team_mask(source);
   const std::string warp_fold =
-      source.define(helper_name("warp", combine, dtype),
+      source.define("warp_" + fold.name(),
                     fmt::format(R"(__device__ {0} $({0} x, u32 width) {{
   for (u32 distance = width / 2; distance > 0; distance /= 2) {{
-    const {0} other = ({0})__shfl_down_sync(team_mask(), ({1})x, distance, width);
+    const {0} other = {1};
     x = {2};
   }}
-  return ({0})__shfl_sync(team_mask(), ({1})x, 0, width);
+  const {0} first = {3};
+  return first;
 }})",
-                                type_name(dtype), shuffle_type(dtype),
-                                combined(source, combine, dtype, "x", "other")));
-  return source.define(helper_name("team", combine, dtype),
-                       fmt::format(R"(__device__ {0} $({0} x) {{
+                                fold.type(), shuffled(fold, "shfl_down", "distance, width"),
+                                fold.merge("x", "other"), shuffled(fold, "shfl", "0, width")));
+  return source.define("team_" + fold.name(), fmt::format(R"(__device__ {0} $({0} x) {{
   __shared__ {0} of_warp[32];
   if (blockDim.x <= 32) return {1}(x, blockDim.x);
   x = {1}(x, 32);
@@ -89,23 +94,24 @@ std::string team_fold(Source& source, Op combine, DType dtype) {
   __syncthreads();
   return {1}(of_warp[threadIdx.x % (blockDim.x / 32)], blockDim.x / 32);
 }})",
-                                   type_name(dtype), warp_fold));
+                                                          fold.type(), warp_fold));
 }
 
-std::string team_prefix(Source& source, Op combine, DType dtype) {
-  define_team_mask(source);
-  return source.define(
-      helper_name("prefix", combine, dtype),
+std::string team_prefix(const DeviceFold& fold) {
+  define_team_mask(fold.source());
+  return fold.source().define(
+      "prefix_" + fold.name(),
       fmt::format(R"(__device__ {0} $({0} x) {{
   for (u32 distance = 1; distance < blockDim.x; distance *= 2) {{
-    const {0} earlier = ({0})__shfl_up_sync(team_mask(), ({1})x, distance, blockDim.x);
+    const {0} earlier = {1};
     if (threadIdx.x >= distance) x = {2};
   }}
-  x = ({0})__shfl_up_sync(team_mask(), ({1})x, 1, blockDim.x);
-  return threadIdx.x == 0 ? {3} : x;
+  x = {3};
+  return threadIdx.x == 0 ? {4} : x;
 }})",
-                  type_name(dtype), shuffle_type(dtype),
-                  combined(source, combine, dtype, "earlier", "x"), identity(combine, dtype)));
+                  fold.type(), shuffled(fold, "shfl_up", "distance, blockDim.x"),
+                  fold.merge("earlier", "x"), shuffled(fold, "shfl_up", "1, blockDim.x"),
+                  fold.start()));
 }
 
 std::string team_last(Source& source, DType dtype) {
@@ -124,7 +130,7 @@ std::string atomic_fold(Source& source, Op combine, DType dtype) {
     // The instruction flushes subnormals, which cannot show beside an addend above 2^-100.
     body = "if (fabsf(x) >= 1e-30f) {\n    atomicAdd(element, x);\n    return;\n  }\n  " + body;
   }
-  return source.define(helper_name("atomic", combine, dtype),
+  return source.define(fmt::format("atomic_{}_{}", info(combine).name, type_name(dtype)),
                        fmt::format("__device__ void $({}* element, {} x) {{\n  {}\n}}",
                                    memory_type_name(dtype), type_name(dtype), body));
 }

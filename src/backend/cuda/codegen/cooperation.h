@@ -7,7 +7,7 @@
 
 #include <string>
 
-#include "backend/cuda/source.h"
+#include "backend/cuda/codegen/fold.h"
 #include "core/op.h"
 
 namespace lazyfire::detail::cuda_backend {
@@ -15,11 +15,11 @@ namespace lazyfire::detail::cuda_backend {
 /// `void ()`: a barrier that also orders memory accesses.
 std::string team_barrier(Source& source);
 
-/// `T (T x)`: the fold of everyone's `x`, as a balanced tree. All get the same bits.
-std::string team_fold(Source& source, Op combine, DType dtype);
+/// `T (T x)`: everyone's state `x` merged, as a balanced tree. All get the same bits.
+std::string team_fold(const DeviceFold& fold);
 
 /// `T (T x)`: the fold of the `x` of the threads before this one. Only for teams within a warp.
-std::string team_prefix(Source& source, Op combine, DType dtype);
+std::string team_prefix(const DeviceFold& fold);
 
 /// `T (T x)`: the last thread's `x`. Only for teams within a warp.
 std::string team_last(Source& source, DType dtype);

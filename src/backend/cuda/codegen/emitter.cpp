@@ -293,6 +293,7 @@ class LoopWriter {
     int position = 0;
     for (const int id : mapper_.scans()) {
       const ir::Instruction& scan = stage_.code[id];
+      const DeviceFold fold = statements_.fold_of(id);
       const std::string carry = fmt::format("fold{}", id);
       source_.line("{0}* totals{1} = ({0}*)({2} + (i64){3} * end_item);", type_name(scan.dtype), id,
                    scratch, position++);
@@ -300,9 +301,9 @@ class LoopWriter {
       source_.open("for ({} earlier = member; earlier < segment; earlier += members)", index_);
       source_.line("const {} total = totals{}[item - segment + earlier];", type_name(scan.dtype),
                    id);
-      source_.line("{} = {};", carry, combined(source_, scan.combine, scan.dtype, carry, "total"));
+      source_.line("{} = {};", carry, fold.merge(carry, "total"));
       source_.close();
-      source_.line("{0} = {1}({0});", carry, team_fold(source_, scan.combine, scan.dtype));
+      source_.line("{0} = {1}({0});", carry, team_fold(fold));
       source_.close();
     }
 

@@ -2,10 +2,8 @@
 
 #include <bit>
 #include <cmath>
-#include <limits>
 
 #include "core/fail.h"
-#include "lazyfire/scalar.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -202,30 +200,6 @@ std::string operation(Source& source, Op op, DType result, DType input, const Op
       return is_real_float(input) ? float_operation(op, input, operands)
                                   : integer_operation(source, op, input, operands);
   }
-}
-
-std::string combined(Source& source, Op combine, DType dtype, const std::string& a,
-                     const std::string& b) {
-  if (dtype != float16) return operation(source, combine, dtype, dtype, {a, b, {}});
-  const std::string wide =
-      combined(source, combine, float32, widen_half(source, a), widen_half(source, b));
-  return round_to_half(source, float32, "(" + wide + ")");
-}
-
-std::string identity(Op combine, DType dtype) {
-  const bool lowest = combine == Op::Maximum || combine == Op::ArgMax;
-  const bool highest = combine == Op::Minimum || combine == Op::ArgMin;
-  if (is_real_float(dtype)) {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
-    const double neutral = combine == Op::Multiply ? 1.0 : -0.0;
-    const Scalar value(lowest ? -infinity : highest ? infinity : neutral);
-    return literal(dtype, value.cast(dtype).words()[0]);
-  }
-  const std::uint64_t least = is_signed_integer(dtype) ? sign_bit_of(dtype) : 0;
-  if (lowest) return literal(dtype, least);
-  if (highest) return literal(dtype, ~least);
-  if (combine == Op::And) return literal(dtype, ~std::uint64_t{0});
-  return literal(dtype, combine == Op::Multiply ? 1 : 0);
 }
 
 }  // namespace lazyfire::detail::cuda_backend

@@ -21,13 +21,6 @@ std::string literal(DType dtype, std::uint64_t bits);
 /// The same bits as another type of the same size.
 std::string bitcast(DType to, DType from, const std::string& value);
 
-/// One step of a fold, for any dtype that an array can have.
-std::string combined(Source& source, Op combine, DType dtype, const std::string& a,
-                     const std::string& b);
-
-/// The value that `combine` leaves any other unchanged by.
-std::string identity(Op combine, DType dtype);
-
 DType unsigned_of_size(int bytes);
 
 }  // namespace lazyfire::detail::cuda_backend

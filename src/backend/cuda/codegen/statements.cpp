@@ -7,40 +7,6 @@
 #include "backend/cuda/codegen/expression.h"
 
 namespace lazyfire::detail::cuda_backend {
-namespace {
-
-bool finds_position(const ir::Instruction& fold) {
-  return fold.combine == Op::ArgMin || fold.combine == Op::ArgMax;
-}
-
-/// A float sum carries its rounding errors along, so its accuracy does not depend on its length.
-bool is_compensated(const ir::Instruction& fold) {
-  return fold.op == Op::Reduce && fold.combine == Op::Add && is_real_float(fold.dtype);
-}
-
-/// What rounding took from `a + b`, exactly.
-std::string rounding_error(Source& source, DType dtype) {
-  return source.define(fmt::format("sum_error_{}", type_name(dtype)),
-                       fmt::format(R"(__device__ {0} $({0} a, {0} b) {{
-  const {0} sum = a + b;
-  const {0} from_b = sum - a;
-  return (a - (sum - from_b)) + (b - from_b);
-}})",
-                                   type_name(dtype)));
-}
-
-/// Whether `x` at position `i` beats the best so far.
-std::string displaces(Source& source, Op combine, DType dtype) {
-  return source.define(
-      fmt::format("{}_{}", info(combine).name, type_name(dtype)),
-      fmt::format(R"(__device__ bool $({0} x, i64 i, {0} best, i64 at) {{
-  {2}return x {1} best || (x == best && i < at);
-}})",
-                  type_name(dtype), combine == Op::ArgMin ? '<' : '>',
-                  is_real_float(dtype) ? "if (x != x) return best == best || i < at;\n  " : ""));
-}
-
-}  // namespace
 
 StatementWriter::StatementWriter(Source& source, const StageMapper& mapper, Variant variant)
     : source_(source),
@@ -236,75 +202,58 @@ void StatementWriter::store(int id, std::string_view condition) {
   if (!condition.empty()) source_.close();
 }
 
-void StatementWriter::begin_fold(int id) {
+// Many GPUs are slow at float64, so a float32 sum is not widened.
+DeviceFold StatementWriter::fold_of(int id) const {
   const ir::Instruction& fold = stage_.code[id];
-  const DType dtype = stage_.code[fold.operands[0]].dtype;
+  return {source_,
+          ir::is_float_sum(fold) ? ir::accurate_sum(fold.dtype, false) : ir::fold_of(stage_, fold)};
+}
+
+void StatementWriter::begin_fold(int id) {
+  const DeviceFold fold = fold_of(id);
   varies_[id] = lanes_.count > 1;
   for (int lane = 0; lane < width(id); ++lane) {
-    source_.line("{} {} = {};", type_name(dtype), named("fold", id, lane),
-                 identity(fold.combine, dtype));
-    if (is_compensated(fold)) source_.line("{} {} = 0;", type_name(dtype), named("lost", id, lane));
-    if (finds_position(fold)) {
-      source_.line("i64 {} = {};", named("at", id, lane), identity(Op::Minimum, int64));
-    }
+    source_.line("{} {} = {};", fold.type(), named("fold", id, lane), fold.start());
   }
 }
 
 void StatementWriter::fold(int id) {
-  const ir::Instruction& fold = stage_.code[id];
-  const DType dtype = stage_.code[fold.operands[0]].dtype;
-  // Lanes along a parallel loop each have their own running value; those along this loop share one.
+  const ir::Instruction& instruction = stage_.code[id];
+  const DeviceFold fold = fold_of(id);
+  // Lanes along a parallel loop each have their own state; those along this loop share one.
   for (int lane = 0; lane < lanes_.count; ++lane) {
-    const std::string running = named("fold", id, lane);
-    const std::string x = value(fold.operands[0], lane);
-    if (finds_position(fold)) {
-      const std::string at = named("at", id, lane);
-      const std::string position = value(fold.operands[1], lane);
-      source_.line("if ({0}({1}, {2}, {3}, {4})) {3} = {1}, {4} = {2};",
-                   displaces(source_, fold.combine, dtype), x, position, running, at);
-      continue;
-    }
-    if (is_compensated(fold)) {
-      source_.line("{} += {}({}, {});", named("lost", id, lane), rounding_error(source_, dtype),
-                   running, x);
-    }
-    source_.line("{} = {};", running, combined(source_, fold.combine, dtype, running, x));
-    if (fold.op == Op::Scan) {
-      source_.line("const {} {} = {};", type_name(dtype), value(id, lane), running);
+    const std::string state = named("fold", id, lane);
+    std::string x = value(instruction.operands[0], lane);
+    if (instruction.operands[1] != ir::none) x += ", " + value(instruction.operands[1], lane);
+    if (instruction.op == Op::Reduce) {
+      source_.line("{} = {};", state, fold.take(state, x));
+    } else {
+      source_.line("const {} {} = {} = {};", fold.type(), value(id, lane), state,
+                   fold.merge(state, x));
     }
   }
 }
 
 void StatementWriter::end_fold(int id, bool across_team) {
-  const ir::Instruction& fold = stage_.code[id];
-  const DType dtype = stage_.code[fold.operands[0]].dtype;
+  const ir::Instruction& instruction = stage_.code[id];
+  const DeviceFold fold = fold_of(id);
+  // A balanced tree is accurate as it is, so threads share only the results of their sums.
+  const bool shares_results = ir::is_float_sum(instruction);
+  const DeviceFold shared(source_, ir::fold_of(stage_, instruction));
+  const auto gathered = [&](const std::string& x) {
+    return across_team ? fmt::format("{}({})", team_fold(shared), x) : x;
+  };
   for (int lane = 0; lane < width(id); ++lane) {
-    const std::string running = named("fold", id, lane);
-    std::string result = finds_position(fold) ? named("at", id, lane) : running;
-    if (is_compensated(fold)) {
-      // An infinite sum leaves NaN as its error.
-      source_.line("if ({0} == {0}) {1} += {0};", named("lost", id, lane), running);
-    }
-    if (across_team && finds_position(fold)) {
-      const Op extreme = fold.combine == Op::ArgMin ? Op::Minimum : Op::Maximum;
-      source_.line("const {} best{} = {}({});", type_name(dtype), id,
-                   team_fold(source_, extreme, dtype), running);
-      result = fmt::format("{0}({1} == best{2} || {1} != {1} ? {3} : {4})",
-                           team_fold(source_, Op::Minimum, int64), running, id, result,
-                           identity(Op::Minimum, int64));
-    } else if (across_team) {
-      result = fmt::format("{}({})", team_fold(source_, fold.combine, dtype), running);
-    }
-    source_.line("const {} {} = {};", type_name(fold.dtype), value(id, lane), result);
+    const std::string state = named("fold", id, lane);
+    source_.line("const {} {} = {};", type_name(instruction.dtype), value(id, lane),
+                 shares_results ? gathered(fold.result(state)) : fold.result(gathered(state)));
   }
 }
 
 void StatementWriter::scan_across_team(int id) {
   const ir::Instruction& scan = stage_.code[id];
   const std::string_view type = type_name(scan.dtype);
-  const auto join = [&](const std::string& a, const std::string& b) {
-    return combined(source_, scan.combine, scan.dtype, a, b);
-  };
+  const DeviceFold fold = fold_of(id);
   const std::string carry = fmt::format("fold{}", id);
   const std::string before = fmt::format("before{}", id);
   const int last = lanes_.count - 1;
@@ -313,15 +262,15 @@ void StatementWriter::scan_across_team(int id) {
   // Each thread scans its own lanes, then joins them to everything that precedes them.
   for (int lane = 0; lane <= last; ++lane) {
     std::string x = value(scan.operands[0], lane);
-    if (last == 0) x = fmt::format("live ? {} : {}", x, identity(scan.combine, scan.dtype));
+    if (last == 0) x = fmt::format("live ? {} : {}", x, fold.start());
     source_.line("const {} {} = {};", type, named("own", id, lane),
-                 lane == 0 ? x : join(named("own", id, lane - 1), x));
+                 lane == 0 ? x : fold.merge(named("own", id, lane - 1), x));
   }
-  source_.line("{} {} = {}({});", type, before, team_prefix(source_, scan.combine, scan.dtype),
-               named("own", id, last));
-  source_.line("{} = {};", before, join(carry, before));
+  source_.line("{} {} = {}({});", type, before, team_prefix(fold), named("own", id, last));
+  source_.line("{} = {};", before, fold.merge(carry, before));
   for (int lane = 0; lane <= last; ++lane) {
-    source_.line("const {} {} = {};", type, value(id, lane), join(before, named("own", id, lane)));
+    source_.line("const {} {} = {};", type, value(id, lane),
+                 fold.merge(before, named("own", id, lane)));
   }
   source_.line("{} = {}({});", carry, team_last(source_, scan.dtype), value(id, last));
 }

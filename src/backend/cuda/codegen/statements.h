@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/cuda/codegen/emitter.h"
+#include "backend/cuda/codegen/fold.h"
 
 namespace lazyfire::detail::cuda_backend {
 
@@ -39,6 +40,9 @@ class StatementWriter {
 
   /// `condition` may be empty.
   void store(int id, std::string_view condition);
+
+  /// What a thread folds its own elements by.
+  DeviceFold fold_of(int id) const;
 
   /// Declares the running value of a Reduce or a Scan, `foldn`.
   void begin_fold(int id);

@@ -53,7 +53,8 @@ class CudaBlas final : public Blas {
   void gemm(const Gemm& call) override;
   void gemm_batched(const Gemm& first, const BlasBatch& batch) override;
 
-  /// As in core/lapack.h, for many small matrices, each with its address in a device array.
+  /// As the routines Lu and LuSolve, for many small matrices, each with its address in a device
+  /// array.
   void lu_batched(DType dtype, int n, void* const* matrices, int* pivots, int* info, int count);
   void lu_solve_batched(DType dtype, int n, int right_sides, const void* const* factors,
                         const int* pivots, void* const* solutions, int count);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <list>
+#include <memory>
 #include <vector>
 
 #include "core/fail.h"
@@ -31,14 +33,14 @@ constexpr int largest_batched_matrix = 256;
 /// Their batch becomes a grid dimension.
 constexpr std::int64_t largest_batch = 65535;
 
-constexpr Routine list_addresses{"list_addresses", R"(extern "C" __global__ void $(
+constexpr FixedKernel list_addresses{"list_addresses", R"(extern "C" __global__ void $(
     T* addresses, T first, T step, i64 count) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i < count) addresses[i] = first + i * step;
 })"};
 
 /// Column-major matrices whose elements are `parts` numbers each.
-constexpr Routine transpose_matrices{"transpose_matrices", R"(extern "C" __global__ void $(
+constexpr FixedKernel transpose_matrices{"transpose_matrices", R"(extern "C" __global__ void $(
     T* to, const T* from, i64 rows, i64 columns, i32 parts, i64 elements) {
   const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= elements) return;
@@ -47,171 +49,164 @@ constexpr Routine transpose_matrices{"transpose_matrices", R"(extern "C" __globa
   for (i32 part = 0; part < parts; ++part) to[i * parts + part] = from[source * parts + part];
 })"};
 
-/// Item `index` of a batch whose items have `rows` by `columns` elements.
-template <class Void>
-Void* batch_item(Void* first, DType dtype, std::int64_t index, std::int64_t rows,
-                 std::int64_t columns = 1) {
-  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
-  if (first == nullptr) return nullptr;
-  return static_cast<Byte*>(first) + index * rows * columns * itemsize(dtype);
+Fill fill_of(const Call& call) {
+  return call.attributes[0] != 0 ? Fill::Upper : Fill::Lower;
 }
 
-Fill fill_of(Lapack::Triangle triangle) {
-  return triangle == Lapack::Triangle::Lower ? Fill::Lower : Fill::Upper;
-}
-
-class CudaSolver final : public Lapack {
+class CudaSolver {
  public:
-  CudaSolver(Gpu& gpu, CudaBlas& blas, Routines& routines)
-      : gpu_(gpu), blas_(blas), routines_(routines) {}
+  CudaSolver(Gpu& gpu, CudaBlas& blas, FixedKernels& kernels)
+      : gpu_(gpu), blas_(blas), kernels_(kernels) {}
 
-  void lu(const Batch& batch, void* a, std::int32_t* pivots, std::int32_t* info) override {
+  void lu(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const int n = batch.rows;
     if (suits_batching(batch)) {
-      in_slices(batch, [&](std::int64_t first, int count) {
-        const Addresses matrices(*this, batch, matrix(batch, a, first), n, count);
-        blas_.lu_batched(batch.dtype, n, matrices.data(), pivots + first * n, info + first, count);
+      return in_slices(batch, [&](std::int64_t first, int count) {
+        const Addresses matrices(*this, batch, item.of(0, first), n, count);
+        blas_.lu_batched(batch.dtype, n, matrices.data(), item.of<int>(1, first),
+                         item.of<int>(2, first), count);
       });
-      return;
     }
     const Session session(*this, batch);
     int space = 0;
-    session->lu_space(handle_, n, n, a, n, &space);
+    session->lu_space(handle_, n, n, call.data(0), n, &space);
     const Scratch work = workspace(batch, space);
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->lu(handle_, n, n, matrix(batch, a, i), n, work.data(), pivots + i * n, info + i);
+      session->lu(handle_, n, n, item.of(0, i), n, work.data(), item.of<int>(1, i),
+                  item.of<int>(2, i));
     }
   }
 
-  void lu_solve(const Batch& batch, const void* factors, const std::int32_t* pivots, void* b,
-                int right_sides) override {
-    const int n = batch.rows;
-    const auto sides = [&](std::int64_t i) {
-      return batch_item(b, batch.dtype, i, n, right_sides);
-    };
-    if (suits_batching(batch) && right_sides <= largest_batched_matrix) {
-      in_slices(batch, [&](std::int64_t first, int count) {
-        const Addresses matrices(*this, batch, matrix(batch, factors, first), n, count);
-        const Addresses solutions(*this, batch, sides(first), right_sides, count);
-        blas_.lu_solve_batched(batch.dtype, n, right_sides, matrices.data(), pivots + first * n,
-                               solutions.data(), count);
+  void lu_solve(const Call& call) {
+    const Matrices sides(call.operands[0]);
+    const Items item(call);
+    const int n = sides.rows;
+    if (suits_batching(sides) && sides.columns <= largest_batched_matrix) {
+      return in_slices(sides, [&](std::int64_t first, int count) {
+        const Addresses factors(*this, sides, item.of(1, first), n, count);
+        const Addresses solutions(*this, sides, item.of(0, first), sides.columns, count);
+        blas_.lu_solve_batched(sides.dtype, n, sides.columns, factors.data(),
+                               item.of<int>(2, first), solutions.data(), count);
       });
-      return;
     }
-    const Session session(*this, batch);
-    const Scratch info(gpu_, sizeof(int));
-    for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->lu_solve(handle_, Transpose::No, n, right_sides, matrix(batch, factors, i), n,
-                        pivots + i * n, sides(i), n, info.data<int>());
+    const Session session(*this, sides);
+    const Scratch status(gpu_, sizeof(int));
+    for (std::int64_t i = 0; i < sides.count; ++i) {
+      session->lu_solve(handle_, Transpose::No, n, sides.columns, item.of(1, i), n,
+                        item.of<int>(2, i), item.of(0, i), n, status.data<int>());
     }
   }
 
-  void cholesky(const Batch& batch, Triangle triangle, void* a, std::int32_t* info) override {
+  void cholesky(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const Session session(*this, batch);
     const int n = batch.rows;
-    const Fill fill = fill_of(triangle);
+    const Fill fill = fill_of(call);
     if (suits_batching(batch)) {
-      in_slices(batch, [&](std::int64_t first, int count) {
-        const Addresses matrices(*this, batch, matrix(batch, a, first), n, count);
-        session->cholesky_batched(handle_, fill, n, matrices.data(), n, info + first, count);
+      return in_slices(batch, [&](std::int64_t first, int count) {
+        const Addresses matrices(*this, batch, item.of(0, first), n, count);
+        session->cholesky_batched(handle_, fill, n, matrices.data(), n, item.of<int>(1, first),
+                                  count);
       });
-      return;
     }
     int space = 0;
-    session->cholesky_space(handle_, fill, n, a, n, &space);
+    session->cholesky_space(handle_, fill, n, call.data(0), n, &space);
     const Scratch work = workspace(batch, space);
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->cholesky(handle_, fill, n, matrix(batch, a, i), n, work.data(), space, info + i);
+      session->cholesky(handle_, fill, n, item.of(0, i), n, work.data(), space, item.of<int>(1, i));
     }
   }
 
-  void qr(const Batch& batch, void* a, void* tau) override {
+  void qr(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const Session session(*this, batch);
     const int m = batch.rows;
     const int n = batch.columns;
     int space = 0;
-    session->qr_space(handle_, m, n, a, m, &space);
+    session->qr_space(handle_, m, n, call.data(0), m, &space);
     const Scratch work = workspace(batch, space);
-    const Scratch info(gpu_, sizeof(int));
+    const Scratch status(gpu_, sizeof(int));
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->qr(handle_, m, n, matrix(batch, a, i), m,
-                  batch_item(tau, batch.dtype, i, std::min(m, n)), work.data(), space,
-                  info.data<int>());
+      session->qr(handle_, m, n, item.of(0, i), m, item.of(1, i), work.data(), space,
+                  status.data<int>());
     }
   }
 
-  void form_q(const Batch& batch, int reflectors, void* a, const void* tau) override {
+  void form_q(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const Session session(*this, batch);
     const int m = batch.rows;
     const int n = batch.columns;
+    const auto reflectors = static_cast<int>(call.operands[1].shape.back());
     int space = 0;
-    session->form_q_space(handle_, m, n, reflectors, a, m, tau, &space);
+    session->form_q_space(handle_, m, n, reflectors, call.data(0), m, call.data(1), &space);
     const Scratch work = workspace(batch, space);
-    const Scratch info(gpu_, sizeof(int));
+    const Scratch status(gpu_, sizeof(int));
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->form_q(handle_, m, n, reflectors, matrix(batch, a, i), m,
-                      batch_item(tau, batch.dtype, i, reflectors), work.data(), space,
-                      info.data<int>());
+      session->form_q(handle_, m, n, reflectors, item.of(0, i), m, item.of(1, i), work.data(),
+                      space, status.data<int>());
     }
   }
 
-  void svd(const Batch& batch, Vectors vectors, void* a, double* values, void* u, void* vh,
-           std::int32_t* info) override {
-    if (batch.rows < batch.columns) {
-      svd_of_transpose(batch, vectors, a, values, u, vh, info);
-      return;
-    }
+  void svd(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    if (batch.rows < batch.columns) return svd_of_transpose(call);
+    const Items item(call);
     const Session session(*this, batch);
     const int m = batch.rows;
     const int n = batch.columns;
-    const signed char job = vectors == Vectors::Full      ? 'A'
-                            : vectors == Vectors::Reduced ? 'S'
-                                                          : 'N';
-    const int u_columns = vectors == Vectors::Full ? m : n;
+    const auto job = static_cast<signed char>(svd_job(call));
     int space = 0;
     session->svd_space(handle_, m, n, &space);
     const Scratch work = workspace(batch, space);
     const Scratch unconverged(gpu_, n * sizeof(double));
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->svd(handle_, job, job, m, n, matrix(batch, a, i), m, values + i * n,
-                   batch_item(u, batch.dtype, i, m, u_columns), m,
-                   batch_item(vh, batch.dtype, i, n, n), n, work.data(), space,
-                   unconverged.data<double>(), info + i);
+      session->svd(handle_, job, job, m, n, item.of(0, i), m, item.of(1, i), item.of(2, i), m,
+                   item.of(3, i), n, work.data(), space, unconverged.data<double>(),
+                   item.of<int>(4, i));
     }
   }
 
-  void eigh(const Batch& batch, Triangle triangle, bool with_vectors, void* a, double* values,
-            std::int32_t* info) override {
+  void eigh(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const Session session(*this, batch);
     const int n = batch.rows;
-    const EigenMode mode = with_vectors ? EigenMode::Vectors : EigenMode::Values;
+    const EigenMode mode = call.attributes[1] != 0 ? EigenMode::Vectors : EigenMode::Values;
     int space = 0;
-    session->eigh_space(handle_, mode, fill_of(triangle), n, a, n, values, &space);
+    session->eigh_space(handle_, mode, fill_of(call), n, call.data(0), n, item.of(1, 0), &space);
     const Scratch work = workspace(batch, space);
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      session->eigh(handle_, mode, fill_of(triangle), n, matrix(batch, a, i), n, values + i * n,
-                    work.data(), space, info + i);
+      session->eigh(handle_, mode, fill_of(call), n, item.of(0, i), n, item.of(1, i), work.data(),
+                    space, item.of<int>(2, i));
     }
   }
 
-  void eig(const Batch& batch, void* a, void* values, void* vectors, std::int32_t* info) override {
+  void eig(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
     const Session session(*this, batch);
     if (options_ == nullptr) cusolver().create_options(&options_);
     const int n = batch.rows;
     const DataType type = batch.dtype == float64 ? DataType::Float64 : DataType::Complex128;
-    const EigenMode mode = vectors != nullptr ? EigenMode::Vectors : EigenMode::Values;
+    const EigenMode mode = call.data(2) != nullptr ? EigenMode::Vectors : EigenMode::Values;
     std::size_t device_bytes = 0;
     std::size_t host_bytes = 0;
-    cusolver().eig_space(handle_, options_, EigenMode::Values, mode, n, type, a, n,
-                         DataType::Complex128, values, type, nullptr, n, type, vectors, n, type,
-                         &device_bytes, &host_bytes);
+    cusolver().eig_space(handle_, options_, EigenMode::Values, mode, n, type, call.data(0), n,
+                         DataType::Complex128, call.data(1), type, nullptr, n, type, call.data(2),
+                         n, type, &device_bytes, &host_bytes);
     const Scratch work(gpu_, device_bytes);
     std::vector<std::byte> host_work(host_bytes);
     for (std::int64_t i = 0; i < batch.count; ++i) {
-      cusolver().eig(handle_, options_, EigenMode::Values, mode, n, type, matrix(batch, a, i), n,
-                     DataType::Complex128, batch_item(values, complex128, i, n), type, nullptr, n,
-                     type, matrix(batch, vectors, i), n, type, work.data(), device_bytes,
-                     host_work.data(), host_bytes, info + i);
+      cusolver().eig(handle_, options_, EigenMode::Values, mode, n, type, item.of(0, i), n,
+                     DataType::Complex128, item.of(1, i), type, nullptr, n, type, item.of(2, i), n,
+                     type, work.data(), device_bytes, host_work.data(), host_bytes,
+                     item.of<int>(3, i));
       gpu_.synchronize();  // until then, the host workspace may be in use
     }
   }
@@ -220,7 +215,7 @@ class CudaSolver final : public Lapack {
   /// Holds the handle for one call, and gives the routines for the batch's dtype.
   class Session {
    public:
-    Session(CudaSolver& owner, const Batch& batch)
+    Session(CudaSolver& owner, const Matrices& batch)
         : scope_(owner.gpu_),
           lock_(owner.mutex_),
           routines_(batch.dtype == float64 ? cusolver().real : cusolver().complex) {
@@ -243,10 +238,10 @@ class CudaSolver final : public Lapack {
   /// A device array of the addresses of `count` consecutive matrices with the batch's row count.
   class Addresses {
    public:
-    Addresses(CudaSolver& owner, const Batch& batch, const void* first, int columns, int count)
+    Addresses(CudaSolver& owner, const Matrices& batch, const void* first, int columns, int count)
         : list_(owner.gpu_, count * sizeof(void*)) {
       const std::int64_t step = std::int64_t{batch.rows} * columns * itemsize(batch.dtype);
-      owner.routines_.get(list_addresses, uint64)(grid_for(count), data(), first, step, count);
+      owner.kernels_.get(list_addresses, uint64)(grid_for(count), data(), first, step, count);
     }
 
     void** data() const { return list_.data<void*>(); }
@@ -255,56 +250,50 @@ class CudaSolver final : public Lapack {
     Scratch list_;
   };
 
-  template <class Void>
-  static Void* matrix(const Batch& batch, Void* first, std::int64_t index) {
-    return batch_item(first, batch.dtype, index, batch.rows, batch.columns);
-  }
-
-  static bool suits_batching(const Batch& batch) {
+  static bool suits_batching(const Matrices& batch) {
     return batch.count > 1 && batch.rows <= largest_batched_matrix;
   }
 
-  static void in_slices(const Batch& batch, FunctionRef<void(std::int64_t, int)> run) {
+  static void in_slices(const Matrices& batch, FunctionRef<void(std::int64_t, int)> run) {
     for (std::int64_t first = 0; first < batch.count; first += largest_batch) {
       run(first, static_cast<int>(std::min(largest_batch, batch.count - first)));
     }
   }
 
-  Scratch workspace(const Batch& batch, std::int64_t elements) {
+  Scratch workspace(const Matrices& batch, std::int64_t elements) {
     return {gpu_,
             static_cast<std::size_t>(std::max<std::int64_t>(elements, 1) * itemsize(batch.dtype))};
   }
 
-  void transpose(const Batch& batch, void* to, const void* from, std::int64_t rows,
-                 std::int64_t columns) {
-    const std::int64_t elements = batch.count * rows * columns;
-    routines_.get(transpose_matrices, float64)(grid_for(elements), to, from, rows, columns,
-                                               is_complex(batch.dtype) ? 2 : 1, elements);
+  void transpose(const Call::Operand& to, const Call::Operand& from) {
+    const Matrices source(from);
+    const std::int64_t elements = from.shape.product();
+    if (elements == 0) return;
+    kernels_.get(transpose_matrices, float64)(grid_for(elements), to.data, from.data, source.rows,
+                                              source.columns, is_complex(from.dtype) ? 2 : 1,
+                                              elements);
   }
 
   /// cuSOLVER takes no wide matrices. If a' = u s vh, then a = vh' s u'.
-  void svd_of_transpose(const Batch& batch, Vectors vectors, void* a, double* values, void* u,
-                        void* vh, std::int32_t* info) {
-    const std::int64_t m = batch.rows;
-    const std::int64_t n = batch.columns;
-    const Batch tall{batch.dtype, batch.count, batch.columns, batch.rows};
-    const Scratch transposed = workspace(batch, batch.count * m * n);
-    transpose(batch, transposed.data(), a, m, n);
-    if (vectors == Vectors::None) {
-      svd(tall, vectors, transposed.data(), values, nullptr, nullptr, info);
-      return;
+  void svd_of_transpose(const Call& call) {
+    Call tall = call;
+    std::swap(tall.operands[2], tall.operands[3]);
+    std::list<Scratch> copies;
+    for (const int position : {0, 2, 3}) {
+      Call::Operand& operand = tall.operands[position];
+      std::swap(operand.shape.end()[-2], operand.shape.back());
+      const std::size_t bytes = operand.shape.product() * itemsize(operand.dtype);
+      operand.data = copies.emplace_back(gpu_, bytes).data();
     }
-    const std::int64_t kept = vectors == Vectors::Full ? n : m;
-    const Scratch tall_u = workspace(batch, batch.count * n * kept);
-    const Scratch tall_vh = workspace(batch, batch.count * m * m);
-    svd(tall, vectors, transposed.data(), values, tall_u.data(), tall_vh.data(), info);
-    transpose(batch, u, tall_vh.data(), m, m);
-    transpose(batch, vh, tall_u.data(), n, kept);
+    transpose(tall.operands[0], call.operands[0]);
+    svd(tall);
+    transpose(call.operands[2], tall.operands[3]);
+    transpose(call.operands[3], tall.operands[2]);
   }
 
   Gpu& gpu_;
   CudaBlas& blas_;
-  Routines& routines_;
+  FixedKernels& kernels_;
   std::mutex mutex_;
   SolverHandle handle_ = nullptr;
   SolverOptions options_ = nullptr;
@@ -326,8 +315,17 @@ void throw_failure(SolverStatus status, const char* function) {
   throw DeviceError(message);
 }
 
-std::unique_ptr<Lapack> make_solver(Gpu& gpu, CudaBlas& blas, Routines& routines) {
-  return std::make_unique<CudaSolver>(gpu, blas, routines);
+RoutineTable factorisation_routines(Gpu& gpu, CudaBlas& blas, FixedKernels& kernels) {
+  const auto solver = std::make_shared<CudaSolver>(gpu, blas, kernels);
+  const auto here = [&](auto routine) { return std::bind_front(routine, solver); };
+  return {{Routine::Lu, here(&CudaSolver::lu)},
+          {Routine::LuSolve, here(&CudaSolver::lu_solve)},
+          {Routine::Cholesky, here(&CudaSolver::cholesky)},
+          {Routine::Qr, here(&CudaSolver::qr)},
+          {Routine::FormQ, here(&CudaSolver::form_q)},
+          {Routine::Svd, here(&CudaSolver::svd)},
+          {Routine::Eigh, here(&CudaSolver::eigh)},
+          {Routine::Eig, here(&CudaSolver::eig)}};
 }
 
 }  // namespace lazyfire::detail::cuda_backend

@@ -3,11 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 
 #include "backend/cuda/binary.h"
 #include "backend/cuda/lib/cublas.h"
-#include "core/lapack.h"
+#include "core/routines.h"
 
 namespace lazyfire::detail::cuda_backend {
 
@@ -66,6 +65,6 @@ enum class DataType : int { Float64 = 1, Complex128 = 5 };
       SolverStatus(SolverHandle, signed char, signed char, int, int, void*, int, double*, void*, \
                    int, void*, int, void*, int, double*, int*))
 
-std::unique_ptr<Lapack> make_solver(Gpu& gpu, CudaBlas& blas, Routines& routines);
+RoutineTable factorisation_routines(Gpu& gpu, CudaBlas& blas, FixedKernels& kernels);
 
 }  // namespace lazyfire::detail::cuda_backend

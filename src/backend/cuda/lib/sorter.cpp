@@ -18,8 +18,8 @@ constexpr int sort_tile = 1024;
 
 /// Sorts each piece of `span` elements of a row, a power of two. A block holds one piece or
 /// several.
-constexpr Routine sort_pieces{"sort_pieces",
-                              R"(extern "C" __global__ void __launch_bounds__(1024) $(
+constexpr FixedKernel sort_pieces{"sort_pieces",
+                                  R"(extern "C" __global__ void __launch_bounds__(1024) $(
     const T* keys, T* sorted, i64* order, i64 rows, i64 length, i32 span) {
   __shared__ T tile[1024];
   const i64 pieces = (length + span - 1) / span;
@@ -52,7 +52,7 @@ constexpr Routine sort_pieces{"sort_pieces",
 })"};
 
 /// For each tile of a merge's output, how many elements before it come from the left run.
-constexpr Routine split_runs{"split_runs", R"(extern "C" __global__ void $(
+constexpr FixedKernel split_runs{"split_runs", R"(extern "C" __global__ void $(
     const T* keys, i64* splits, i64 rows, i64 length, i64 run) {
   const i64 tiles = (length + 1023) / 1024, tile = (i64)blockIdx.x * blockDim.x + threadIdx.x;
   if (tile >= rows * tiles) return;
@@ -69,7 +69,8 @@ constexpr Routine split_runs{"split_runs", R"(extern "C" __global__ void $(
   splits[tile] = low;
 })"};
 
-constexpr Routine merge_runs{"merge_runs", R"(extern "C" __global__ void __launch_bounds__(1024) $(
+constexpr FixedKernel merge_runs{"merge_runs",
+                                 R"(extern "C" __global__ void __launch_bounds__(1024) $(
     const T* keys, const i64* order, T* merged, i64* merged_order, const i64* splits, i64 length,
     i64 run) {
   __shared__ T tile[1024];
@@ -97,7 +98,7 @@ constexpr Routine merge_runs{"merge_runs", R"(extern "C" __global__ void __launc
   if (order) merged_order[target] = order[source];
 })"};
 
-constexpr Routine search_sorted{"search_sorted", R"(__device__ bool precedes(T a, T b) {
+constexpr FixedKernel search_sorted{"search_sorted", R"(__device__ bool precedes(T a, T b) {
   return a < b || (b != b && a == a);
 }
 
@@ -117,7 +118,7 @@ extern "C" __global__ void $(
 
 /// A warp per segment of the mask. A first launch only counts; the second adds up the counts of the
 /// segments before its own, and writes from there on.
-constexpr Routine compact_mask{"compact_mask", R"(extern "C" __global__ void $(
+constexpr FixedKernel compact_mask{"compact_mask", R"(extern "C" __global__ void $(
     const T* mask, i64 length, i64 segment_length, i64* counts, i64* positions, i64 room) {
   const i64 segment = (i64)blockIdx.x * blockDim.y + threadIdx.y, start = segment * segment_length;
   if (start >= length) return;
@@ -147,18 +148,23 @@ constexpr Routine compact_mask{"compact_mask", R"(extern "C" __global__ void $(
   if (!positions && threadIdx.x == 0) counts[segment] = found;
 })"};
 
-}  // namespace
-
-void CudaSorter::merge_sort(const Rows& rows, void* keys, std::int64_t* order) {
+/// Stable. It sorts whole rows, whatever ranks are asked for.
+void merge_sort(Gpu& gpu, FixedKernels& kernels, const Call& call) {
+  const Rows rows(call.operands[0]);
+  void* const keys = call.data(0);
+  auto* const order = call.operands.size() > 1 ? call.data<std::int64_t>(1) : nullptr;
   const std::int64_t length = rows.length;
   const std::int64_t tiles = rows.count * ceiling_ratio(length, sort_tile);
   int merges = 0;
   while ((std::int64_t{sort_tile} << merges) < length) ++merges;
 
   const std::int64_t spare_count = merges == 0 ? 0 : rows.count * length;
-  const Scratch spare_keys(gpu_, spare_count * itemsize(rows.dtype));
-  const Scratch spare_order(gpu_, order == nullptr ? 0 : spare_count * sizeof *order);
-  const Scratch splits(gpu_, merges == 0 ? 0 : tiles * sizeof(std::int64_t));
+  const Scratch spare_keys(gpu, spare_count * itemsize(rows.dtype));
+  const Scratch spare_order(gpu, order == nullptr ? 0 : spare_count * sizeof *order);
+  const Scratch splits(gpu, merges == 0 ? 0 : tiles * sizeof(std::int64_t));
+  // Compiling can fail too, so it comes before the keys are moved.
+  const Binary* const split = merges == 0 ? nullptr : &kernels.get(split_runs, rows.dtype);
+  const Binary* const merge = merges == 0 ? nullptr : &kernels.get(merge_runs, rows.dtype);
 
   // Merges go back and forth between two buffers, and the last has to end in the caller's.
   std::pair<void*, std::int64_t*> current(keys, order);
@@ -170,37 +176,50 @@ void CudaSorter::merge_sort(const Rows& rows, void* keys, std::int64_t* order) {
   const std::int64_t needed = ceiling_ratio(tiles * span, warp_size) * warp_size;
   const int threads =
       std::max(span, static_cast<int>(std::min<std::int64_t>(needed, default_block)));
-  routines_.get(sort_pieces, rows.dtype)({ceiling_ratio(tiles, threads / span), threads}, keys,
-                                         current.first, current.second, rows.count, length, span);
+  kernels.get(sort_pieces, rows.dtype)({ceiling_ratio(tiles, threads / span), threads}, keys,
+                                       current.first, current.second, rows.count, length, span);
 
   for (std::int64_t run = sort_tile; run < length; run *= 2) {
-    routines_.get(split_runs, rows.dtype)(grid_for(tiles), current.first, splits.data(), rows.count,
-                                          length, run);
-    routines_.get(merge_runs, rows.dtype)({tiles, sort_tile}, current.first, current.second,
-                                          other.first, other.second, splits.data(), length, run);
+    (*split)(grid_for(tiles), current.first, splits.data(), rows.count, length, run);
+    (*merge)({tiles, sort_tile}, current.first, current.second, other.first, other.second,
+             splits.data(), length, run);
     std::swap(current, other);
   }
 }
 
-void CudaSorter::search(DType dtype, const void* sorted, std::int64_t length, const void* needles,
-                        std::int64_t count, Side side, std::int64_t* positions) {
-  routines_.get(search_sorted, dtype)(grid_for(count), sorted, length, needles, count,
-                                      side == Side::Right, positions);
+void search_keys(Gpu& /*gpu*/, FixedKernels& kernels, const Call& call) {
+  const Call::Operand& sorted = call.operands[0];
+  const std::int64_t count = call.operands[1].shape.product();
+  kernels.get(search_sorted, sorted.dtype)(grid_for(count), sorted.data, sorted.shape.product(),
+                                           call.data(1), count, call.attributes[0], call.data(2));
 }
 
-void CudaSorter::true_positions(const std::uint8_t* mask, std::int64_t length,
-                                std::int64_t* positions, std::int64_t count) {
+void find_nonzero(Gpu& gpu, FixedKernels& kernels, const Call& call) {
+  const void* const mask = call.data(0);
+  const std::int64_t length = call.operands[0].shape.product();
   constexpr std::int64_t shortest_segment = 1024;
   constexpr int warps_per_block = default_block / warp_size;
-  const std::int64_t most_segments = std::int64_t{gpu_.traits().multiprocessors} * 32;
+  const std::int64_t most_segments = std::int64_t{gpu.traits().multiprocessors} * 32;
   const std::int64_t segment_length =
       ceiling_ratio(length, most_segments * shortest_segment) * shortest_segment;
   const std::int64_t segments = ceiling_ratio(length, segment_length);
   const Grid grid{ceiling_ratio(segments, warps_per_block), warp_size, warps_per_block};
-  const Binary& compact = routines_.get(compact_mask, uint8);
-  const Scratch counts(gpu_, segments == 1 ? 0 : segments * sizeof(std::int64_t));
+  const Binary& compact = kernels.get(compact_mask, uint8);
+  const Scratch counts(gpu, segments == 1 ? 0 : segments * sizeof(std::int64_t));
   if (segments > 1) compact(grid, mask, length, segment_length, counts.data(), 0, 0);
-  compact(grid, mask, length, segment_length, counts.data(), positions, count);
+  compact(grid, mask, length, segment_length, counts.data(), call.data(1),
+          call.operands[1].shape.product());
+}
+
+}  // namespace
+
+RoutineTable sorting_routines(Gpu& gpu, FixedKernels& kernels) {
+  const auto here = [&](auto routine) {
+    return std::bind_front(routine, std::ref(gpu), std::ref(kernels));
+  };
+  return {{Routine::Sort, here(merge_sort)},    {Routine::Partition, here(merge_sort)},
+          {Routine::Argsort, here(merge_sort)}, {Routine::Argpartition, here(merge_sort)},
+          {Routine::Search, here(search_keys)}, {Routine::Nonzero, here(find_nonzero)}};
 }
 
 }  // namespace lazyfire::detail::cuda_backend

@@ -16,6 +16,9 @@ struct Parts {
 /// Between any two real types, with the values of `Scalar::cast`.
 Value convert(const Value& x, DType to);
 
+/// Any elementwise operation, by the rules below.
+Parts expand_elementwise(Op op, DType result, const Parts& a, const Parts& b, const Parts& c);
+
 // These are chosen by the type of the first operand. Operands that an op lacks are not read.
 Value bool_rule(Op op, const Value& a, const Value& b);
 Value integer_rule(Op op, const Value& a, const Value& b, const Value& c);

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/lib/sort/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
@@ -122,10 +122,10 @@ void counting_argsort(std::span<const Key> keys, KeyRange range, std::int64_t* o
 
 /// Puts the middle rank in place together with all that ties with it, then the ranks on each side.
 template <class Key>
-void select_words(std::span<const Key> keys, Words words, Packing packing, Sorter::Ranks ranks,
+void select_words(std::span<const Key> keys, Words words, Packing packing, Ranks ranks,
                   std::int64_t first) {
   if (ranks.empty()) return;
-  const Sorter::Ranks middle = ranks.subspan(ranks.size() / 2, 1);
+  const Ranks middle = ranks.subspan(ranks.size() / 2, 1);
   partition_row(words, middle, first);
   const auto at = static_cast<std::size_t>(middle[0] - first);
   const std::int64_t chosen = words[at];
@@ -165,8 +165,7 @@ void argsort_row(std::span<const Key> keys, std::int64_t* order, bool threaded) 
 }
 
 template <class Key>
-void argpartition_row(std::span<const Key> keys, std::int64_t* order, Sorter::Ranks ranks,
-                      bool threaded) {
+void argpartition_row(std::span<const Key> keys, std::int64_t* order, Ranks ranks, bool threaded) {
   const Words words(order, keys.size());
   const Packing packing(range_of(keys), keys.size());
   pack_row(keys, words, packing, threaded);
@@ -180,7 +179,7 @@ void argpartition_row(std::span<const Key> keys, std::int64_t* order, Sorter::Ra
 
 template void argsort_row(std::span<const std::int32_t>, std::int64_t*, bool);
 template void argsort_row(std::span<const std::int64_t>, std::int64_t*, bool);
-template void argpartition_row(std::span<const std::int32_t>, std::int64_t*, Sorter::Ranks, bool);
-template void argpartition_row(std::span<const std::int64_t>, std::int64_t*, Sorter::Ranks, bool);
+template void argpartition_row(std::span<const std::int32_t>, std::int64_t*, Ranks, bool);
+template void argpartition_row(std::span<const std::int64_t>, std::int64_t*, Ranks, bool);
 
 }  // namespace lazyfire::detail::cpu_backend

@@ -14,7 +14,7 @@
 #include <numeric>
 #include <vector>
 
-#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/lib/sort/shares.h"
 #include "backend/cpu/lib/sort/wide_vectors.h"
 

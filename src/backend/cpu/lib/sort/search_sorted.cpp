@@ -5,7 +5,7 @@
 #include <functional>
 #include <type_traits>
 
-#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/lib/sort/shares.h"
 #include "core/dispatch.h"
 
@@ -64,9 +64,8 @@ void search_one_block(std::span<const T> sorted, std::span<const T> needles,
 }
 
 template <class T>
-void search_all(std::span<const T> sorted, std::span<const T> needles, Sorter::Side side,
+void search_all(std::span<const T> sorted, std::span<const T> needles, bool is_left,
                 std::int64_t* positions) {
-  const bool is_left = side == Sorter::Side::Left;
   std::int64_t nan_position = std::ssize(sorted);
   if constexpr (std::is_floating_point_v<T>) {
     if (is_left && std::isnan(sorted.back())) {
@@ -93,11 +92,11 @@ void search_all(std::span<const T> sorted, std::span<const T> needles, Sorter::S
 }  // namespace
 
 void search_sorted(DType dtype, const void* sorted, std::int64_t length, const void* needles,
-                   std::int64_t count, Sorter::Side side, std::int64_t* positions) {
+                   std::int64_t count, bool is_left, std::int64_t* positions) {
   dispatch(dtype, [&]<class T>(T /*zero*/) {
     if constexpr (std::is_arithmetic_v<T> && sizeof(T) >= 4) {
       search_all(std::span(static_cast<const T*>(sorted), length),
-                 std::span(static_cast<const T*>(needles), count), side, positions);
+                 std::span(static_cast<const T*>(needles), count), is_left, positions);
     }
   });
 }

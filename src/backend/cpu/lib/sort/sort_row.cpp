@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backend/cpu/lib/sort/network.h"
-#include "backend/cpu/lib/sort/routines.h"
+#include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/thread_pool.h"
 
 namespace lazyfire::detail::cpu_backend {
@@ -94,7 +94,7 @@ void threaded_sort(std::span<Key> keys, std::size_t threads) {
 
 /// Where to cut next. Aiming just past the middle rank leaves it at the end of the smaller side, so
 /// that the following cut removes nearly everything (as in Floyd and Rivest's selection).
-double cut_fraction(std::size_t length, Sorter::Ranks ranks, std::int64_t first) {
+double cut_fraction(std::size_t length, Ranks ranks, std::int64_t first) {
   const double fraction =
       static_cast<double>(ranks[(ranks.size() - 1) / 2] - first) / static_cast<double>(length);
   const double margin = length > 1 << 15 ? 0.03 : 0.1;
@@ -102,7 +102,7 @@ double cut_fraction(std::size_t length, Sorter::Ranks ranks, std::int64_t first)
 }
 
 template <class Key>
-void select_ranks(std::span<Key> keys, Sorter::Ranks ranks, std::int64_t first, int cuts_left) {
+void select_ranks(std::span<Key> keys, Ranks ranks, std::int64_t first, int cuts_left) {
   while (!ranks.empty()) {
     if (keys.size() < shortest_selection || cuts_left-- == 0) {
       serial_sort(keys);
@@ -142,13 +142,13 @@ void sort_row(std::span<Key> keys, bool threaded) {
 }
 
 template <class Key>
-void partition_row(std::span<Key> keys, Sorter::Ranks ranks, std::int64_t first) {
+void partition_row(std::span<Key> keys, Ranks ranks, std::int64_t first) {
   select_ranks(keys, ranks, first, 2 * static_cast<int>(std::bit_width(keys.size())));
 }
 
 template void sort_row(std::span<std::int32_t>, bool);
 template void sort_row(std::span<std::int64_t>, bool);
-template void partition_row(std::span<std::int32_t>, Sorter::Ranks, std::int64_t);
-template void partition_row(std::span<std::int64_t>, Sorter::Ranks, std::int64_t);
+template void partition_row(std::span<std::int32_t>, Ranks, std::int64_t);
+template void partition_row(std::span<std::int64_t>, Ranks, std::int64_t);
 
 }  // namespace lazyfire::detail::cpu_backend

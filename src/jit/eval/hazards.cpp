@@ -1,10 +1,12 @@
-#include "jit/eval/step.h"
+#include "jit/eval/hazards.h"
 
 #include <vector>
 
+#include "core/lock.h"
+
 namespace lazyfire::detail::jit {
 
-bool Step::waited() const {
+bool Hazards::waited() const {
   if (!may_have_to_wait()) return false;
   bool is_blocked = fork_is_waiting();
   for (const Node* node : reads) is_blocked |= node->running;
@@ -13,7 +15,7 @@ bool Step::waited() const {
   return is_blocked;
 }
 
-void Step::run_long(FunctionRef<void()> work, FunctionRef<void()> commit) const {
+void Hazards::run_marked(FunctionRef<void()> work, FunctionRef<void()> commit) const {
   std::vector<NodeRef> pins;
   pins.reserve(reads.size() + writes.size());
   for (Node* node : reads) {
@@ -30,14 +32,6 @@ void Step::run_long(FunctionRef<void()> work, FunctionRef<void()> commit) const 
     if (succeeded) commit();
     pins.clear();
   });
-}
-
-std::string Step::shapes() const {
-  std::string text;
-  for (const Node* node : writes.empty() ? reads : writes) {
-    text += (text.empty() ? "" : " ") + to_string(node->shape);
-  }
-  return text;
 }
 
 }  // namespace lazyfire::detail::jit

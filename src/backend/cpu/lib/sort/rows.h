@@ -1,12 +1,14 @@
-// The routines behind the host's Sorter, each for one row. `Key` is int32 or int64.
+// Sorting, selecting and searching in one row. `Key` is int32 or int64.
 #pragma once
 
 #include <cstdint>
 #include <span>
 
-#include "core/sorter.h"
+#include "lazyfire/dtype.h"
 
 namespace lazyfire::detail::cpu_backend {
+
+using Ranks = std::span<const std::int64_t>;
 
 /// With `threaded`, a long row may use the whole pool.
 template <class Key>
@@ -16,14 +18,13 @@ void argsort_row(std::span<const Key> keys, std::int64_t* order, bool threaded);
 
 /// `first` is the rank of `keys[0]`.
 template <class Key>
-void partition_row(std::span<Key> keys, Sorter::Ranks ranks, std::int64_t first = 0);
+void partition_row(std::span<Key> keys, Ranks ranks, std::int64_t first = 0);
 template <class Key>
-void argpartition_row(std::span<const Key> keys, std::int64_t* order, Sorter::Ranks ranks,
-                      bool threaded);
+void argpartition_row(std::span<const Key> keys, std::int64_t* order, Ranks ranks, bool threaded);
 
-// As Sorter's `search` and `true_positions`.
+// As the routines Search and Nonzero.
 void search_sorted(DType dtype, const void* sorted, std::int64_t length, const void* needles,
-                   std::int64_t count, Sorter::Side side, std::int64_t* positions);
+                   std::int64_t count, bool is_left, std::int64_t* positions);
 void compact_mask(const std::uint8_t* mask, std::int64_t length, std::int64_t* positions,
                   std::int64_t count);
 

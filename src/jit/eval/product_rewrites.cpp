@@ -1,12 +1,38 @@
-#include "jit/eval/batch.h"
+#include "jit/eval/product_rewrites.h"
 
 #include <vector>
+
+#include "jit/eval/product_choice.h"
 
 namespace lazyfire::detail::jit {
 namespace {
 
-// For fewer, packing the matrix for gemm costs more than the gemv calls do.
-constexpr std::size_t shortest_batch = 8;
+// The pending value that this edge alone reads, whole and in order; or null.
+const Node* sole_operand(const Node& user, const Edge& edge) {
+  const Node* value = edge.value;
+  const bool is_sole = value != nullptr && value->is_pending() && value->references == 1 &&
+                       value->dtype == edge.dtype && value->size == user.size &&
+                       is_dense(edge.layout);
+  return is_sole ? value : nullptr;
+}
+
+bool takes_scale(const Node* node, double scale) {
+  return node != nullptr && node->op == Op::Product &&
+         gemm_can_scale(node->edges[0]->layout, node->edges[1]->layout, node->dtype, scale);
+}
+
+std::optional<ProductTerm> as_scaled_product(const Node* node) {
+  if (takes_scale(node, 1)) return ProductTerm{node};
+  if (node == nullptr || node->op != Op::Multiply) return std::nullopt;
+  for (const int side : {0, 1}) {
+    const Node* product = sole_operand(*node, *node->edges[side]);
+    const Edge& factor = *node->edges[1 - side];
+    if (factor.value != nullptr || product == nullptr) continue;
+    const auto scale = factor.constant.as<double>();
+    if (takes_scale(product, scale)) return ProductTerm{product, scale};
+  }
+  return std::nullopt;
+}
 
 // Which operand is the vector, or -1 unless this is an idle matrix-vector product.
 int vector_operand(const Node& node) {
@@ -95,6 +121,25 @@ void join_writes(std::span<Node* const> run) {
 
 }  // namespace
 
+Dims product_shape(const Node& product) {
+  Dims shape = product.edges[0]->layout.shape;
+  shape.back() = product.edges[1]->layout.shape.back();
+  return shape;
+}
+
+std::optional<ProductTerm> as_product_term(const Node& node) {
+  if (node.op == Op::Product) return ProductTerm{&node};
+  if (node.op != Op::Add && node.op != Op::Subtract) return as_scaled_product(&node);
+  for (int side = 1; side >= (node.op == Op::Add ? 0 : 1); --side) {
+    auto term = as_scaled_product(sole_operand(node, *node.edges[side]));
+    if (!term || node.edges[1 - side]->value == nullptr) continue;
+    term->addend = node.edges[1 - side];
+    if (node.op == Op::Subtract) term->scale = -term->scale;
+    return term;
+  }
+  return std::nullopt;
+}
+
 bool are_sibling_products(const Node& a, const Node& b) {
   const int vector = vector_operand(a);
   return vector >= 0 && &a != &b && vector == vector_operand(b) &&
@@ -104,9 +149,9 @@ bool are_sibling_products(const Node& a, const Node& b) {
 }
 
 void batch_products(std::span<Node* const> nodes) {
-  while (nodes.size() >= shortest_batch) {
+  while (nodes.size() >= fewest_gathered_products) {
     const std::size_t length = even_run(nodes, are_sibling_products);
-    if (length >= shortest_batch) join_products(nodes.first(length));
+    if (length >= fewest_gathered_products) join_products(nodes.first(length));
     nodes = nodes.subspan(length);
   }
 }

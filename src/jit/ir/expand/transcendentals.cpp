@@ -1,17 +1,17 @@
-#include "jit/ir/expand/formulas.h"
-
+// exp, log, tanh, sin and cos in primitives.
 #include <cmath>
 #include <numbers>
 #include <span>
 
 #include "jit/ir/builder.h"
+#include "jit/ir/expand/formulas.h"
 
-namespace lazyfire::detail::cpu_backend {
+namespace lazyfire::detail::ir {
 namespace formulas {
 namespace {
 
-using ir::expansion::Format;
-using ir::expansion::Value;
+using expansion::Format;
+using expansion::Value;
 using Coefficients = std::span<const double>;
 
 // Each polynomial interpolates its function at the Chebyshev nodes of its interval, lowest power
@@ -207,22 +207,21 @@ Value circular(Op op, const Value& x) {
 }  // namespace
 }  // namespace formulas
 
-std::optional<Formula> formula_for(Op op, DType dtype) {
-  ir::expansion::Code code;
-  const auto x = code.append({.op = Op::Argument, .dtype = dtype});
-  std::optional<double> limit;
+std::optional<Formula> transcendental_formula(Op op, DType dtype) {
+  expansion::Code code;
+  const auto x = code.argument(dtype);
   switch (op) {
-    case Op::Exp: formulas::exponential(x); break;
-    case Op::Tanh: formulas::hyperbolic_tangent(x); break;
-    case Op::Log: formulas::logarithm(x); break;
+    case Op::Exp: return code.formula({formulas::exponential(x)});
+    case Op::Tanh: return code.formula({formulas::hyperbolic_tangent(x)});
+    case Op::Log: return code.formula({formulas::logarithm(x)});
     case Op::Sin:
-    case Op::Cos:
-      formulas::circular(op, x);
-      limit = dtype == float32 ? 0x1p15 : 0x1p22;
-      break;
+    case Op::Cos: {
+      Formula formula = code.formula({formulas::circular(op, x)});
+      formula.limit = dtype == float32 ? 0x1p15 : 0x1p22;
+      return formula;
+    }
     default: return std::nullopt;
   }
-  return Formula{code.take(), limit};
 }
 
-}  // namespace lazyfire::detail::cpu_backend
+}  // namespace lazyfire::detail::ir

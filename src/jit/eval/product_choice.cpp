@@ -1,17 +1,49 @@
-#include "jit/eval/product.h"
+#include "jit/eval/product_choice.h"
 
 #include <fmt/core.h>
 
-#include <cstddef>
-#include <optional>
+#include <algorithm>
+#include <cmath>
 #include <utility>
-#include <vector>
 
-#include "core/blas.h"
-#include "core/trace/counters.h"
+#include "core/backend.h"
 
 namespace lazyfire::detail::jit {
 namespace {
+
+// Up to this many multiplications a matrix, a BLAS call for each costs more than the arithmetic.
+constexpr double tiny_product = 512;
+
+// A stack of matrices times one matrix is a single gemm, which wins much sooner.
+constexpr double tiny_stacked_product = 64;
+
+// From here on, narrow integers repay the conversion to floats and back.
+constexpr double large_integer_product = 1 << 18;
+
+// A dot product this short takes less time than planning a kernel for it.
+constexpr std::int64_t short_dot = 1 << 13;
+
+// BLAS adds longer sums to the result in several blocks, each with its own rounding. Those
+// products also dwarf the pass over the result that folding would save.
+constexpr std::int64_t most_folded_terms = 128;
+
+bool is_blas_type(DType dtype) {
+  return dtype >= float32;
+}
+
+/// A type in which BLAS gives the sums of `terms` products as NumPy does, if there is one.
+std::optional<DType> blas_stand_in(DType dtype, std::int64_t terms) {
+  if (dtype == bool_ || dtype == float16) return float32;  // a sum of ones never comes to zero
+  const int product_bits = 16 * itemsize(dtype);
+  if (product_bits <= 16 && terms <= 1 << (24 - product_bits)) return float32;
+  if (product_bits <= 32 && terms <= std::int64_t{1} << (53 - product_bits)) return float64;
+  return std::nullopt;
+}
+
+bool repeats_one_matrix(const Layout& x) {
+  return std::all_of(x.strides.begin(), x.strides.end() - 2,
+                     [](std::int64_t stride) { return stride == 0; });
+}
 
 /// The last two axes of a layout.
 struct MatrixView {
@@ -45,7 +77,7 @@ struct MatrixView {
     *this = transposed();
   }
 
-  /// Only results are written, and those come from `multiply`'s writeable argument.
+  /// Only results are written, and those come from `choose_call`'s writeable argument.
   void* writeable() const { return const_cast<std::byte*>(first); }
 };
 
@@ -80,12 +112,12 @@ struct MatrixProduct {
     c = c.transposed();
   }
 
-  /// Makes a vector product `matrix @ column`, and says whether that swapped the operands. On the
-  /// CPU a reversed axis of the matrix is then read forwards, against a vector read backwards.
-  bool orient_vector(Device::Kind device) {
+  /// Makes a vector product `matrix @ column`, and says whether that swapped the operands. If BLAS
+  /// allows, a reversed axis of the matrix is then read forwards, against a vector read backwards.
+  bool orient_vector(Device device) {
     const bool swapped = c.columns != 1;
     if (swapped) transpose();
-    if (device != Device::Kind::Cpu) return swapped;
+    if (!traits_of(device).blas_steps_backwards) return swapped;
     if (a.row_stride < 0) {
       a.reverse_rows(dtype);
       c.reverse_rows(dtype);
@@ -182,40 +214,6 @@ std::vector<BlasBatch> batch_axes(const ProductLayouts& layouts, MatrixProduct& 
   return axes;
 }
 
-/// The calls for one product: a dot, a gemv, a gemm, or a batched gemm for each position along the
-/// batch axes after the first.
-struct ProductPlan {
-  enum class Call : std::uint8_t { Dot, Gemv, Gemm, Batched };
-
-  MatrixProduct product;
-  std::vector<BlasBatch> batch;
-  Call call = Call::Gemm;
-  double scale;
-  bool accumulates;
-
-  ProductPlan(const ProductLayouts& layouts, const void* a, const void* b, const void* c)
-      : product(layouts, a, b, c), scale(layouts.scale), accumulates(layouts.accumulates) {
-    if (layouts.c.rank() > 2) batch = batch_axes(layouts, product);
-    if (batch.empty() && product.has_vector()) {
-      product.orient_vector(layouts.device);
-      call = product.c.rows == 1 ? Call::Dot : Call::Gemv;
-      return;
-    }
-    if (!batch.empty()) call = Call::Batched;
-    if (product.c.is_row_major()) return;
-    product.transpose();
-    for (BlasBatch& axis : batch) axis = with_operands_swapped(axis);
-  }
-
-  Gemm gemm(bool same_start) const {
-    for (const BlasBatch& axis : batch) same_start = same_start && axis.a_stride == axis.b_stride;
-    Gemm result = product.gemm(same_start && scale == 1 && !accumulates);
-    result.scale = scale;
-    result.accumulates = accumulates;
-    return result;
-  }
-};
-
 void run_batches(Blas& blas, Gemm call, const std::vector<BlasBatch>& axes, std::size_t depth) {
   if (depth == 0) return blas.gemm_batched(call, axes[0]);
   const BlasBatch& axis = axes[depth];
@@ -235,18 +233,44 @@ std::string matrix_text(char name, const BlasMatrix& matrix) {
 
 }  // namespace
 
+std::optional<DType> type_for_blas(const Layout& a, const Layout& b, DType dtype) {
+  const std::int64_t m = a.shape.end()[-2];
+  const std::int64_t k = a.shape.back();
+  const std::int64_t n = b.shape.back();
+  const bool has_vector = m == 1 || n == 1;
+  if (a.rank() == 2 && has_vector && is_blas_type(dtype)) return dtype;
+  const double work = static_cast<double>(m * n) * static_cast<double>(k);
+  const double tiny = repeats_one_matrix(b) ? tiny_stacked_product : tiny_product;
+  if (k == 1 || (is_batched(a) && (work <= tiny || m * n == 1))) return std::nullopt;
+  if (is_blas_type(dtype)) return dtype;
+  return has_vector || work < large_integer_product ? std::nullopt : blas_stand_in(dtype, k);
+}
+
+// Loops branch on such a result at once, so waiting would gain nothing.
+bool is_immediate_dot(const Layout& a, const Layout& b, DType dtype, Device device) {
+  return is_blas_type(dtype) && a.shape[0] > 0 && a.shape[0] <= short_dot && a.strides[0] != 0 &&
+         b.strides[0] != 0 && traits_of(device).is_host;
+}
+
+// Only a power of two scales exactly.
+bool gemm_can_scale(const Layout& a, const Layout& b, DType dtype, double scale) {
+  int exponent = 0;
+  return is_real_float(dtype) && a.rank() == 2 && a.shape[0] > 1 && b.shape[1] > 1 &&
+         a.shape[1] <= most_folded_terms && std::abs(std::frexp(scale, &exponent)) == 0.5;
+}
+
 ProductObstacles find_obstacles(const ProductLayouts& layouts) {
   MatrixProduct product(layouts, nullptr, nullptr, nullptr);
-  const bool on_cpu = layouts.device == Device::Kind::Cpu;
+  const bool backwards = traits_of(layouts.device).blas_steps_backwards;
   if (!product.has_vector() || is_batched(layouts.c)) {
-    const auto blocks = [on_cpu](const MatrixView& view, const Layout& layout) {
-      return !view.is_addressable() || (!on_cpu && runs_backwards_over_batch(layout));
+    const auto blocks = [backwards](const MatrixView& view, const Layout& layout) {
+      return !view.is_addressable() || (!backwards && runs_backwards_over_batch(layout));
     };
     return {blocks(product.a, layouts.a), blocks(product.b, layouts.b),
             blocks(product.c, layouts.c)};
   }
-  const auto blocks = [on_cpu](const MatrixView& column) {
-    return column.rows > 1 && (on_cpu ? column.row_stride == 0 : column.row_stride <= 0);
+  const auto blocks = [backwards](const MatrixView& column) {
+    return column.rows > 1 && (backwards ? column.row_stride == 0 : column.row_stride <= 0);
   };
   const bool swapped = product.orient_vector(layouts.device);
   const bool matrix = !product.a.is_addressable();
@@ -254,48 +278,69 @@ ProductObstacles find_obstacles(const ProductLayouts& layouts) {
   return {swapped ? vector : matrix, swapped ? matrix : vector, blocks(product.c)};
 }
 
-void multiply(Backend& backend, const ProductLayouts& layouts, const void* a, const void* b,
-              void* c) {
-  const ProductPlan plan(layouts, a, b, c);
-  const MatrixProduct& product = plan.product;
-  Blas& blas = backend.blas();
-  switch (plan.call) {
-    case ProductPlan::Call::Dot: blas.dot(product.dot()); break;
-    case ProductPlan::Call::Gemv: blas.gemv(product.gemv()); break;
-    case ProductPlan::Call::Gemm: blas.gemm(plan.gemm(product.a.first == product.b.first)); break;
-    case ProductPlan::Call::Batched:
-      run_batches(blas, plan.gemm(product.a.first == product.b.first), plan.batch,
-                  plan.batch.size() - 1);
-      break;
+BlasProduct choose_call(const ProductLayouts& layouts, const void* a, const void* b, void* c,
+                        bool start_together) {
+  MatrixProduct product(layouts, a, b, c);
+  BlasProduct chosen;
+  const std::int64_t results = layouts.c.size();
+  chosen.work = static_cast<double>(results) * static_cast<double>(product.a.columns);
+  chosen.bytes_read = (layouts.a.size() + layouts.b.size()) * itemsize(layouts.dtype);
+  chosen.bytes_written = results * itemsize(layouts.dtype);
+  if (layouts.c.rank() > 2) chosen.batch = batch_axes(layouts, product);
+  chosen.has_vector = product.has_vector();
+  if (chosen.batch.empty() && chosen.has_vector) {
+    product.orient_vector(layouts.device);
+    if (product.c.rows == 1) {
+      chosen.first = product.dot();
+    } else {
+      chosen.first = product.gemv();
+    }
+    return chosen;
   }
-  (product.has_vector() ? counters.gemv_calls : counters.gemm_calls) += 1;
+  if (!product.c.is_row_major()) {
+    product.transpose();
+    for (BlasBatch& axis : chosen.batch) axis = with_operands_swapped(axis);
+  }
+  for (const BlasBatch& axis : chosen.batch) start_together &= axis.a_stride == axis.b_stride;
+  Gemm gemm = product.gemm(start_together && layouts.scale == 1 && !layouts.accumulates &&
+                           traits_of(layouts.device).blas_has_syrk);
+  gemm.scale = layouts.scale;
+  gemm.accumulates = layouts.accumulates;
+  chosen.first = gemm;
+  return chosen;
 }
 
-ProductDescription describe(const ProductLayouts& layouts, bool same_memory) {
-  const ProductPlan plan(layouts, nullptr, nullptr, nullptr);
-  if (plan.call == ProductPlan::Call::Dot) {
-    const Dot call = plan.product.dot();
-    return {"dot", fmt::format("n={} incx={} incy={}", call.n, call.x.increment, call.y.increment)};
+void BlasProduct::run(Blas& blas) const {
+  if (const auto* dot = std::get_if<Dot>(&first)) return blas.dot(*dot);
+  if (const auto* gemv = std::get_if<Gemv>(&first)) return blas.gemv(*gemv);
+  if (batch.empty()) return blas.gemm(std::get<Gemm>(first));
+  run_batches(blas, std::get<Gemm>(first), batch, batch.size() - 1);
+}
+
+std::string BlasProduct::name() const {
+  const auto* gemm = std::get_if<Gemm>(&first);
+  if (gemm == nullptr) return std::holds_alternative<Dot>(first) ? "dot" : "gemv";
+  return std::string(gemm->symmetric ? "syrk" : "gemm") + (batch.empty() ? "" : "_batched");
+}
+
+std::string BlasProduct::detail() const {
+  if (const auto* dot = std::get_if<Dot>(&first)) {
+    return fmt::format("n={} incx={} incy={}", dot->n, dot->x.increment, dot->y.increment);
   }
-  if (plan.call == ProductPlan::Call::Gemv) {
-    const Gemv call = plan.product.gemv();
-    return {"gemv", fmt::format("m={} n={} {} incx={} incy={}", call.m, call.n,
-                                matrix_text('a', call.a), call.x.increment, call.y_increment)};
+  if (const auto* gemv = std::get_if<Gemv>(&first)) {
+    return fmt::format("m={} n={} {} incx={} incy={}", gemv->m, gemv->n, matrix_text('a', gemv->a),
+                       gemv->x.increment, gemv->y_increment);
   }
-  const Gemm call = plan.gemm(same_memory && layouts.a.offset == layouts.b.offset);
-  std::string name = call.symmetric && layouts.device == Device::Kind::Cpu ? "syrk" : "gemm";
-  std::string detail =
-      fmt::format("m={} n={} k={} {} {} ldc={}", call.m, call.n, call.k, matrix_text('a', call.a),
-                  matrix_text('b', call.b), call.c_leading);
-  if (call.scale != 1 || call.accumulates)
-    detail += fmt::format(" alpha={} beta={}", call.scale, call.accumulates ? 1 : 0);
-  if (plan.call == ProductPlan::Call::Batched) {
-    std::int64_t count = 1;
-    for (const BlasBatch& axis : plan.batch) count *= axis.count;
-    name += "_batched";
-    detail += fmt::format(" batch={}", count);
+  const Gemm& gemm = std::get<Gemm>(first);
+  std::string text =
+      fmt::format("m={} n={} k={} {} {} ldc={}", gemm.m, gemm.n, gemm.k, matrix_text('a', gemm.a),
+                  matrix_text('b', gemm.b), gemm.c_leading);
+  if (gemm.scale != 1 || gemm.accumulates) {
+    text += fmt::format(" alpha={} beta={}", gemm.scale, gemm.accumulates ? 1 : 0);
   }
-  return {std::move(name), std::move(detail)};
+  std::int64_t count = 1;
+  for (const BlasBatch& axis : batch) count *= axis.count;
+  return batch.empty() ? text : text + fmt::format(" batch={}", count);
 }
 
 }  // namespace lazyfire::detail::jit

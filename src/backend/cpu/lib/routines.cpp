@@ -1,0 +1,42 @@
+#include "backend/cpu/lib/routines.h"
+
+#include <algorithm>
+#include <complex>
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+template <class Real>
+void multiply_rows(const Call& call) {
+  const Dims& shape = call.operands[0].shape;
+  const std::int64_t columns = shape.product() / shape[0];
+  const std::int64_t step = call.operands[1].shape == shape ? columns : 0;
+  const auto* factors = call.data<std::complex<Real>>(0);
+  auto* totals = call.data<std::complex<Real>>(1);
+  std::copy_n(factors, columns, totals);
+  for (std::int64_t row = 1; row < shape[0]; ++row, totals += step) {
+    factors += columns;
+    for (std::int64_t i = 0; i < columns; ++i) {
+      const std::complex<Real> a = totals[i];
+      const std::complex<Real> b = factors[i];
+      // NumPy's formula, without the recovery of infinities that the operator has.
+      totals[i + step] = {a.real() * b.real() - a.imag() * b.imag(),
+                          a.real() * b.imag() + a.imag() * b.real()};
+    }
+  }
+}
+
+void complex_product(const Call& call) {
+  (call.operands[0].dtype == complex64 ? multiply_rows<float> : multiply_rows<double>)(call);
+}
+
+}  // namespace
+
+RoutineTable host_routines() {
+  RoutineTable table{{Routine::ComplexProduct, complex_product}};
+  table.merge(sorting_routines());
+  table.merge(factorisation_routines());
+  return table;
+}
+
+}  // namespace lazyfire::detail::cpu_backend

@@ -1,0 +1,133 @@
+// The evaluator's steps that call a library routine, or only copy.
+#include <array>
+#include <cstdlib>
+
+#include "jit/eval/command.h"
+#include "jit/eval/evaluator.h"
+
+namespace lazyfire::detail::jit {
+namespace {
+
+constexpr std::int64_t least_bytes_to_swap = 1 << 15;
+constexpr std::int64_t shortest_run_to_swap = 32;
+
+void require_inputs(Node& call, Agenda& first) {
+  for (int i = 0; i < call.arity; ++i) {
+    Edge& edge = *call.edges[i];
+    const bool is_overwritten = i < info(call.extras->call.routine).overwrites;
+    if (!is_dense(edge.layout) ||
+        (is_overwritten && !may_take_buffer(edge.layout.size() * itemsize(edge.dtype), edge))) {
+      first.push_back({snapshot(edge, 0), Reason::RoutineOperand});
+    } else if (edge.value->is_pending()) {
+      first.push_back({NodeRef(*edge.value), Reason::RoutineOperand});
+    }
+  }
+}
+
+}  // namespace
+
+bool covers_most_of_target(const Node& write) {
+  const Edge& edge = *write.edges[0];
+  const Node& target = *edge.value;
+  if (target.bytes() < least_bytes_to_swap || write.size < target.size / 4 * 3 ||
+      write.arity != 2 || !traits_of(target.device).is_host || target.sharers > 0 ||
+      edge.dtype != target.dtype) {
+    return false;
+  }
+  const Layout runs = collapsed(edge.layout);
+  std::int64_t span = 1;
+  for (int axis = runs.rank() - 1; axis >= 0; --axis) {
+    if (runs.strides[axis] < span) return false;
+    span += (runs.shape[axis] - 1) * runs.strides[axis];
+  }
+  return runs.strides.back() == 1 && runs.shape.back() >= shortest_run_to_swap;
+}
+
+void Evaluator::attempt_call(Node& node, Reason reason, Agenda& first) {
+  require_inputs(node, first);
+  if (!first.empty()) return;
+  const RoutineInfo& routine = info(node.extras->call.routine);
+  std::vector<Node*> nodes;  // the inputs that are only read, the overwritten ones, the results
+  nodes.reserve(2 * node.extras->call.operands.size());
+  for (int i = routine.inputs - 1; i >= 0; --i) nodes.push_back(node.edges[i]->value);
+  for (const Edge* edge = node.readers; edge != nullptr; edge = edge->next) {
+    if (edge->user->op == Op::Result) nodes.push_back(edge->user);
+  }
+  nodes.push_back(&node);
+  const std::span<Node* const> all = nodes;
+  const std::size_t reads = routine.inputs - routine.overwrites;
+  const Hazards hazards{all.first(reads), all.subspan(reads)};
+  if (!make_ready(hazards, nullptr)) return;
+
+  // Outputs that nobody wants any more still need a place, and go with this list.
+  Command command{node.extras->call, node.device, node.origin, hazards};
+  std::vector<Call::Operand>& operands = std::get<Call>(command.action).operands;
+  std::vector<Buffer> buffers(operands.size());
+  for (int i = 0; i < std::ssize(operands) && observer_ == nullptr; ++i) {
+    const std::int64_t bytes = operands[i].shape.product() * itemsize(operands[i].dtype);
+    if (i >= routine.inputs && bytes > 0) buffers[i] = Buffer(node.device, bytes);
+    operands[i].data = i < routine.inputs ? address_of(*node.edges[i]) : buffers[i].data();
+  }
+  emit(command, node, reason, [&] {
+    for (int i = 0; i < routine.overwrites; ++i)
+      buffers[i] = std::move(node.edges[i]->value->buffer);
+    for (Node* result : all.subspan(routine.inputs)) {
+      result->buffer = std::move(buffers[result->axis]);
+      mark_evaluated(*result);
+    }
+  });
+}
+
+// A copy between two dense ranges needs no kernel, and perhaps no copy.
+bool Evaluator::attempt_plain_copy(Node& node, Reason reason) {
+  const bool is_write = node.op == Op::Write && node.arity == 2;
+  if (node.op != Op::Copy && !is_write) return false;
+  const Edge& from = *node.operands().back();
+  if (from.value == nullptr || from.value->is_pending() || !is_dense(from.layout)) return false;
+  const std::int64_t bytes = node.bytes();
+  if (!is_write && may_take_buffer(bytes, from)) {
+    node.buffer = std::move(from.value->buffer);
+    mark_evaluated(node);
+    return true;
+  }
+  if (bytes > traits_of(node.device).largest_plain_copy) return false;
+  const Edge& to = *node.edges[0];
+  if (is_write &&
+      (!is_dense(to.layout) ||
+       (from.value == to.value && std::abs(from.byte_offset() - to.byte_offset()) < bytes))) {
+    return false;
+  }
+  Node* const home = is_write ? to.value : &node;
+  const Hazards hazards{{&from.value, 1}, {&home, 1}};
+  if (!make_ready(hazards, home)) return true;
+  const MemoryCopy copy{MemoryCopy::Way::Within, is_write ? address_of(to) : node.buffer.data(),
+                        address_of(from), bytes};
+  emit({copy, node.device, node.origin, hazards}, node, reason, [&] {
+    mark_written(*home);
+    mark_evaluated(node);
+  });
+  return true;
+}
+
+// If the source is laid out like the target, it takes the few elements that stay and replaces it.
+bool Evaluator::attempt_buffer_swap(Node& write, Reason reason) {
+  const Edge& to = *write.edges[0];
+  const Edge& from = *write.edges[1];
+  Node& target = *to.value;
+  if (from.value == nullptr || from.value->is_pending() || !may_take_buffer(target.bytes(), from) ||
+      from.layout != to.layout || !covers_most_of_target(write)) {
+    return false;
+  }
+  const Hazards hazards{{}, {&to.value, 1}};
+  if (!make_ready(hazards, nullptr)) return true;
+  const BorderCopy border{from.value->buffer.data(), target.buffer.data(), target.bytes(),
+                          collapsed(in_bytes(to.layout, to.dtype))};
+  emit({border, write.device, write.origin, hazards}, write, reason, [&] {
+    std::swap(target.buffer, from.value->buffer);
+    mark_written(target);
+    mark_evaluated(write);
+  });
+  return true;
+}
+
+}  // namespace lazyfire::detail::jit
