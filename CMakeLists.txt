@@ -25,23 +25,34 @@ include(cmake/Dependencies.cmake)
 include(cmake/OpenBLAS.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-add_library(lazyfire SHARED ${sources})
-add_library(lazyfire::lazyfire ALIAS lazyfire)
-lazyfire_batch_by_folder(lazyfire)
-target_compile_features(lazyfire PUBLIC cxx_std_20)
-target_include_directories(lazyfire PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_compile_definitions(lazyfire PRIVATE LAZYFIRE_VERSION="${PROJECT_VERSION}" XXH_INLINE_ALL)
-target_precompile_headers(lazyfire PRIVATE ${LAZYFIRE_COMMON_HEADERS})
-target_link_libraries(lazyfire PRIVATE
+add_library(lazyfire_objects OBJECT ${sources})
+lazyfire_batch_by_folder(lazyfire_objects)
+target_compile_definitions(lazyfire_objects PRIVATE
+  LAZYFIRE_VERSION="${PROJECT_VERSION}" XXH_INLINE_ALL)
+target_precompile_headers(lazyfire_objects PRIVATE ${LAZYFIRE_COMMON_HEADERS})
+target_link_libraries(lazyfire_objects PUBLIC
   lazyfire_internals lazyfire_llvm lazyfire_sleef lazyfire_highway Threads::Threads ${CMAKE_DL_LIBS})
 
-# Two copies of LLVM that see each other's symbols abort, so only our own names are exported.
-set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
-target_link_options(lazyfire PRIVATE
-  "LINKER:--version-script=${exports},--exclude-libs,ALL,-Bsymbolic-functions"
-  "LINKER:--gc-sections,--as-needed,-z,nodelete")
-set_target_properties(lazyfire PROPERTIES
-  LINK_DEPENDS "${exports}" LIBRARY_OUTPUT_DIRECTORY "${LAZYFIRE_LIBRARY_DIR}")
+# Two copies of LLVM that see each other's symbols abort, so a library exports only what a map lists.
+function(lazyfire_add_library target map)
+  add_library(${target} SHARED ${ARGN})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  target_link_libraries(${target} PRIVATE lazyfire_objects)
+  set(exports "${PROJECT_SOURCE_DIR}/cmake/${map}")
+  target_link_options(${target} PRIVATE
+    "LINKER:--version-script=${exports},--exclude-libs,ALL,-Bsymbolic-functions"
+    "LINKER:--gc-sections,--as-needed,-z,nodelete")
+  set_target_properties(${target} PROPERTIES
+    LINK_DEPENDS "${exports}" LIBRARY_OUTPUT_DIRECTORY "${LAZYFIRE_LIBRARY_DIR}")
+endfunction()
+
+lazyfire_add_library(lazyfire exports.map)
+add_library(lazyfire::lazyfire ALIAS lazyfire)
+
+# The same code with its internals exported, for tests and benchmarks.
+lazyfire_add_library(lazyfire_exposed test_exports.map EXCLUDE_FROM_ALL)
+target_link_libraries(lazyfire_exposed INTERFACE lazyfire_internals)
 
 if(LAZYFIRE_PYTHON)
   add_subdirectory(python)

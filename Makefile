@@ -64,6 +64,7 @@ gpu-kit:
 lint:
 	@scripts/setup.sh $(VENV) test lint
 	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(PY) scripts/check_includes.py
 	$(PY) -m ruff format --check .
 	$(PY) -m ruff check .
 	$(PY) -m mypy

@@ -26,7 +26,8 @@ lazyfire_require("${LAZYFIRE_XXHASH_INCLUDE}" xxHash libxxhash-dev)
 
 # For code that includes headers from src/: the library, the Python module, tests and benchmarks.
 add_library(lazyfire_internals INTERFACE)
-target_include_directories(lazyfire_internals INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(lazyfire_internals INTERFACE
+  "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
 target_include_directories(lazyfire_internals SYSTEM INTERFACE "${LAZYFIRE_XXHASH_INCLUDE}")
 target_link_libraries(lazyfire_internals INTERFACE fmt::fmt)
 

@@ -8,7 +8,7 @@ if(sources)
   lazyfire_batch_by_folder(lazyfire_tests)
   target_compile_options(lazyfire_tests PRIVATE -O0)  # they compile for longer than they run
   target_precompile_headers(lazyfire_tests PRIVATE <gtest/gtest.h> ${LAZYFIRE_COMMON_HEADERS})
-  target_link_libraries(lazyfire_tests PRIVATE lazyfire lazyfire_internals GTest::gtest_main)
+  target_link_libraries(lazyfire_tests PRIVATE lazyfire_exposed GTest::gtest_main)
   add_test(NAME lazyfire_tests COMMAND lazyfire_tests)
 endif()
 

@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
-#include <string_view>
 #include <utility>
 
 #include "lazyfire/array.h"
@@ -29,13 +28,6 @@ class Axes {
 
   /// The axes as they were written; none if `is_all`.
   const Dims& given() const { return list_; }
-
-  /// The axes in the order given, with negative ones wrapped. Throws AxisError for one that is out
-  /// of range and ValueError for a repeated one.
-  Dims resolve(std::string_view operation, int rank) const;
-
-  /// The same as a set: bit `i` stands for axis `i`.
-  std::uint64_t mask(std::string_view operation, int rank) const;
 
  private:
   enum class Kind : std::uint8_t { All, One, List };

@@ -8,6 +8,12 @@
 
 namespace lazyfire {
 
+class Scalar;
+
+namespace detail {
+inline const std::uint64_t* words_of(const Scalar& number);
+}
+
 class Scalar {
  public:
   Scalar() = default;
@@ -22,9 +28,6 @@ class Scalar {
 
   DType dtype() const { return dtype_; }
 
-  /// The element's bytes, zero-padded to two words.
-  const std::uint64_t* words() const { return words_; }
-
   /// Converts as `astype` does: integers wrap, and a real type takes the real part.
   Scalar cast(DType to) const { return to == dtype_ ? *this : convert(to); }
 
@@ -37,10 +40,17 @@ class Scalar {
   }
 
  private:
+  friend const std::uint64_t* detail::words_of(const Scalar& number);
+
   Scalar convert(DType to) const;
 
   std::uint64_t words_[2] = {0, 0};
   DType dtype_ = float64;
 };
+
+/// The element's bytes, zero-padded to two words.
+inline const std::uint64_t* detail::words_of(const Scalar& number) {
+  return number.words_;
+}
 
 }  // namespace lazyfire

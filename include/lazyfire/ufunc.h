@@ -14,11 +14,15 @@
 
 namespace lazyfire {
 
+class Index;
+class Ufunc;
+
 namespace detail {
 struct UfuncRow;
-}
 
-class Index;
+/// `target op= operand`: writes to `target`, or throws TypeError if it is a scalar.
+void update(const Ufunc& ufunc, const Array& target, Array&& operand);
+}  // namespace detail
 
 struct UfuncOptions {
   /// Where to write each result. A result that has an entry is that very array.
@@ -54,9 +58,6 @@ class Ufunc {
   /// Takes `nin` inputs and gives `nout` results.
   std::vector<Array> call(std::vector<Array> inputs, UfuncOptions options = {}) const;
 
-  /// `target op= operand`: writes to `target`, or throws TypeError if it is a scalar.
-  void update(const Array& target, Array&& operand) const;
-
   Array reduce(Array x, const Axes& axes = 0, ReduceOptions options = {}) const;
   Array accumulate(Array x, std::int64_t axis = 0, std::optional<DType> dtype = {}) const;
   Array reduceat(Array x, Array indices, std::int64_t axis = 0,
@@ -68,6 +69,8 @@ class Ufunc {
           std::optional<Array> operand = {}) const;
 
  private:
+  friend void detail::update(const Ufunc& ufunc, const Array& target, Array&& operand);
+
   const detail::UfuncRow* row_;
 };
 

@@ -99,7 +99,6 @@ struct NodeExtras {
   std::int64_t misaligned_reads = 0;  ///< in elements
   Dims shifts;                        ///< of a node that is a rotation
   Call call;                          ///< without addresses
-  bool was_called_at_once = false;    ///< it is a result of `call`, which could not wait
 };
 
 /// A flat array of `size` elements, in memory (Data) or still to be computed:
@@ -129,6 +128,7 @@ struct Node {
   Op combine = Op::Copy;
   DType dtype = float64;
   Device device;
+  Routine routine = Routine::Sort;  ///< of a Call and its Results
   std::uint8_t arity = 0;
   std::uint8_t axis = 0;
   bool running = false;        ///< unlocked work is computing or overwriting it
@@ -137,6 +137,7 @@ struct Node {
   bool is_lent = false;        ///< its lender is one of the `sharers`
   bool meets_sharers = false;  ///< some operand had them when it was added
   bool is_misaligned = false;  ///< its lender has left it, and vector loads straddle cache lines
+  bool ran_at_once = false;    ///< it is a result of `routine`, which could not wait
 
   int references = 1;
   int reader_count = 0;
@@ -171,7 +172,7 @@ struct Node {
     return op != Op::Product && op != Op::Scan && op != Op::Call && op != Op::Result &&
            op != Op::Embed;
   }
-  bool calls(Routine routine) const { return op == Op::Call && extras->call.routine == routine; }
+  bool calls(Routine which) const { return op == Op::Call && routine == which; }
   bool is_rotation() const { return is_pending() && extras != nullptr && !extras->shifts.empty(); }
   /// Whether anything other than a pending reader wants the value.
   bool is_held() const { return references > reader_count; }

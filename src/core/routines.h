@@ -74,6 +74,8 @@ constexpr const RoutineInfo& info(Routine routine) {
 }
 
 struct Call {
+  static constexpr std::size_t most_operands = 6;
+
   /// Device memory in C order. The first is never empty, and `data` is null for one that is.
   struct Operand {
     Dims shape;
@@ -138,7 +140,7 @@ class Items {
   }
 
  private:
-  std::array<std::pair<char*, std::int64_t>, 5> parts_{};
+  std::array<std::pair<char*, std::int64_t>, Call::most_operands> parts_{};
 };
 
 /// Which singular vectors an Svd call wants, as LAPACK's letter.

@@ -47,7 +47,7 @@ std::string type_and_shape(const Node& node) {
 std::string_view node_label(const Node& node) {
   if (node.op == Op::Copy && node.edges[0]->value == nullptr) return "fill";
   if (node.op == Op::Write && node.arity == 3) return "scatter";
-  if (node.op == Op::Call) return info(node.extras->call.routine).name;
+  if (node.op == Op::Call) return info(node.routine).name;
   return operation_name(node.op, node.combine);
 }
 
@@ -81,7 +81,7 @@ class Explainer final : public Observer {
 
   // Several results of one call share a step.
   void finished_call(const Node& result) {
-    const std::string name(info(result.extras->call.routine).name);
+    const std::string name(info(result.routine).name);
     if (steps_.empty() || steps_.back().name != name) {
       add(Kind::Library, name, Reason::Requested).reason =
           "it has run already, so that its errors were raised by the call";
@@ -111,12 +111,13 @@ class GraphCopier {
     if (const auto found = copies_.find(&node); found != copies_.end()) return found->second;
     NodeRef twin = NodeRef::make(node.op, node.dtype, node.shape, device_.value_or(node.device));
     twin->combine = node.combine;
+    twin->routine = node.routine;
     twin->axis = node.axis;
     twin->was_fused = node.was_fused;
     twin->sharers = node.sharers;
     twin->slot = ++drawn_;
     if (node.op == Op::Call) twin->own_extras().call = node.extras->call;
-    if (node.extras != nullptr && node.extras->was_called_at_once) explainer_.finished_call(node);
+    if (node.ran_at_once) explainer_.finished_call(node);
     dot_ += fmt::format("  n{} [label=\"{}\\n{}\"{}];\n", twin->slot, node_label(node),
                         type_and_shape(node), node.is_pending() ? "" : ", shape=box");
     for (const Edge* edge : node.operands()) {

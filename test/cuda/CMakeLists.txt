@@ -10,7 +10,7 @@ else()
   add_library(cuda_stand_in MODULE ${sources})
   target_include_directories(cuda_stand_in SYSTEM PRIVATE "${LAZYFIRE_TCC_INCLUDE}")
   target_precompile_headers(cuda_stand_in PRIVATE ${LAZYFIRE_COMMON_HEADERS} <deque> <map> <set>)
-  target_link_libraries(cuda_stand_in PRIVATE lazyfire lazyfire_internals "${LAZYFIRE_TCC_LIBRARY}")
+  target_link_libraries(cuda_stand_in PRIVATE lazyfire_exposed "${LAZYFIRE_TCC_LIBRARY}")
   target_link_options(cuda_stand_in PRIVATE "LINKER:--exclude-libs,ALL,-Bsymbolic"
     "LINKER:--wrap=stdout,--wrap=stderr,--wrap=environ")  # see module.cpp
   target_compile_options(cuda_stand_in PRIVATE -O1)
@@ -27,7 +27,7 @@ find_path(LAZYFIRE_CUDA_INCLUDE cusolverDn.h HINTS ENV CUDA_HOME /usr/local/cuda
 if(LAZYFIRE_CUDA_INCLUDE)
   add_library(cuda_declarations OBJECT declarations.cpp)
   target_include_directories(cuda_declarations SYSTEM PRIVATE "${LAZYFIRE_CUDA_INCLUDE}")
-  target_link_libraries(cuda_declarations PRIVATE lazyfire lazyfire_internals)
+  target_link_libraries(cuda_declarations PRIVATE lazyfire_exposed)
 endif()
 
 find_path(LAZYFIRE_CUPTI_INCLUDE cupti_range_profiler.h HINTS ENV CUDA_HOME /usr/local/cuda

@@ -4,12 +4,9 @@
 #include <structmember.h>
 
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
-#include "core/graph.h"
-#include "core/internals.h"
 #include "host/host.h"
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 
 namespace lazyfire::python {

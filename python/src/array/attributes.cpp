@@ -2,9 +2,8 @@
 #include "bind/array_object.h"
 
 #include "bind/callers.h"
-#include "core/internals.h"
+#include "bind/engine.h"
 #include "host/host.h"
-#include "jit/record/sharing.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
 

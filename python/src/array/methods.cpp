@@ -3,14 +3,13 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
-#include "core/graph.h"
-#include "core/internals.h"
+#include "bind/engine.h"
 #include "host/arguments.h"
 #include "host/host.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
+#include "lazyfire/runtime.h"
 #include "lazyfire/views.h"
 
 namespace lazyfire::python {
@@ -89,7 +88,9 @@ Object item_method(Self self, Handle position) {
   return to_number(getitem(x, std::vector<Index>(coordinates.begin(), coordinates.end())).item());
 }
 
+// The values are computed first, so that a sort which finds no memory fails here.
 void overwrite(Self self, Handle values) {
+  if (values.is_array()) eval(unwrap(values.get()));
   checked(PyObject_SetItem(self.object, Py_Ellipsis, values.get()));
 }
 

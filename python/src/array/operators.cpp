@@ -5,11 +5,10 @@
 
 #include "array/ufunc_type.h"
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
-#include "core/fail.h"
 #include "host/host.h"
 #include "host/plain_numbers.h"
-#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/ufunc.h"
@@ -100,7 +99,7 @@ struct Operator {
   static PyObject* in_place(PyObject* self, PyObject* other) {
     const auto update = [&] {
       mark_if_written_at_once(self, other);
-      ufunc->update(unwrap(self), ufunc_operand(*ufunc, other, self));
+      detail::update(*ufunc, unwrap(self), ufunc_operand(*ufunc, other, self));
       return Object(Handle(self));
     };
     return operate(theirs_in_place, self, other, [&](auto&) { return guarded(update); }, false);

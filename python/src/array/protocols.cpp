@@ -3,8 +3,8 @@
 
 #include "array/ufunc_type.h"
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
-#include "core/fail.h"
 #include "host/host.h"
 
 namespace lazyfire::python {

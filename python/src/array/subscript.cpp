@@ -3,12 +3,11 @@
 
 #include "array/subscript.h"
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
-#include "core/fail.h"
 #include "host/arguments.h"
 #include "host/host.h"
 #include "host/plain_numbers.h"
-#include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 
 namespace lazyfire::python {

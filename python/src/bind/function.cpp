@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
 #include "bind/function.h"
 #include "bind/twin.h"
-#include "core/fail.h"
 
 namespace lazyfire::python {
 namespace {

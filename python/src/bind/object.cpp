@@ -2,9 +2,8 @@
 
 #include <new>
 
+#include "bind/engine.h"
 #include "bind/function.h"
-#include "core/embedding.h"
-#include "core/fail.h"
 
 namespace lazyfire::python {
 namespace {

@@ -1,7 +1,6 @@
 // What `init`, `explain` and the command line are built on.
 #include "bind/binding.h"
-#include "core/backend.h"
-#include "core/options.h"
+#include "bind/engine.h"
 #include "host/source_lines.h"
 #include "lazyfire/explain.h"
 

@@ -1,7 +1,6 @@
 #include "lazyfire/creation.h"
 #include "bind/binding.h"
-#include "core/fail.h"
-#include "core/order.h"
+#include "bind/engine.h"
 #include "host/arguments.h"
 #include "host/order.h"
 #include "lazyfire/promotion.h"

@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "bind/binding.h"
-#include "core/fail.h"
-#include "core/layout.h"
+#include "bind/engine.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/linalg.h"
 #include "lazyfire/manipulation.h"

@@ -1,6 +1,6 @@
 #include "lazyfire/manipulation.h"
 #include "bind/binding.h"
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "host/arguments.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
@@ -75,7 +75,7 @@ std::vector<Ends<std::int64_t>> pad_widths(Handle object, int rank) {
   std::vector<Ends<std::int64_t>> widths(static_cast<std::size_t>(rank));
   for (const Object& item : call(object.attribute("items"), {}).items()) {
     const auto [axis, width] = item.as<std::pair<std::int64_t, Object>>();
-    const auto position = static_cast<std::size_t>(Axes(axis).resolve("pad", rank)[0]);
+    const auto position = static_cast<std::size_t>(detail::normalize_axis("pad", axis, rank));
     widths[position] = pad_widths(width, 1).front();
   }
   return widths;

@@ -3,7 +3,7 @@
 
 #include "array/ufunc_type.h"
 #include "bind/binding.h"
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/products.h"
 #include "lazyfire/views.h"

@@ -4,8 +4,7 @@
 #include <memory>
 
 #include "bind/binding.h"
-#include "core/trace/origin.h"
-#include "insight/profile_report.h"
+#include "bind/engine.h"
 #include "lazyfire/profiler.h"
 
 namespace lazyfire::python {

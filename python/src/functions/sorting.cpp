@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "bind/binding.h"
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "host/arguments.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "bind/binding.h"
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "host/arguments.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/statistics.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "lazyfire/creation.h"
 
 namespace lazyfire::python {

@@ -3,8 +3,7 @@
 
 #include <climits>
 
-#include "core/fail.h"
-#include "core/internals.h"
+#include "bind/engine.h"
 #include "host/host.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"

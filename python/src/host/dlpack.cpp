@@ -3,12 +3,8 @@
 
 #include <memory>
 
-#include "core/dispatch.h"
-#include "core/fail.h"
+#include "bind/engine.h"
 #include "host/dlpack_abi.h"
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
-#include "jit/record/sharing.h"
 
 namespace lazyfire::python {
 namespace {

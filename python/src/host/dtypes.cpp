@@ -1,8 +1,7 @@
 // Our element types as NumPy's, and the functions that ask about them.
 #include "bind/array_object.h"
 
-#include "core/dispatch.h"
-#include "core/settings.h"
+#include "bind/engine.h"
 #include "host/host.h"
 #include "host/plain_numbers.h"
 #include "lazyfire/promotion.h"
@@ -87,7 +86,7 @@ Object to_numpy_scalar(const Scalar& value) {
   PyTypeObject* type = numpy_scalar_types[static_cast<int>(dtype)];
   Object scalar = Object::steal(type->tp_alloc(type, 0));
   detail::dispatch(dtype, [&](auto zero) {
-    std::memcpy(value_in_scalar(scalar.get()), value.words(), sizeof zero);
+    std::memcpy(value_in_scalar(scalar.get()), detail::words_of(value), sizeof zero);
   });
   return scalar;
 }

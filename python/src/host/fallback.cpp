@@ -4,16 +4,12 @@
 #include <unordered_map>
 
 #include "bind/callers.h"
+#include "bind/engine.h"
 #include "bind/fallback.h"
 #include "bind/twin.h"
-#include "core/fail.h"
-#include "core/settings.h"
-#include "core/trace/activity.h"
-#include "core/trace/counters.h"
 #include "host/host.h"
 #include "host/host_mirror.h"
 #include "host/numpy_arrays.h"
-#include "jit/record/memory.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
 

@@ -1,14 +1,11 @@
 // Arrays from Python's numbers and sequences, and the functions that convert anything.
 #include "bind/array_object.h"
 
+#include "bind/engine.h"
 #include "bind/function.h"
-#include "core/fail.h"
-#include "core/settings.h"
 #include "host/host.h"
 #include "host/numpy_arrays.h"
 #include "host/plain_numbers.h"
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"

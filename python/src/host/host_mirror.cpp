@@ -1,8 +1,6 @@
 #include "host/host_mirror.h"
 
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
-#include "jit/record/sharing.h"
+#include "bind/engine.h"
 
 namespace lazyfire::python {
 

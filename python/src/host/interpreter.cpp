@@ -6,8 +6,7 @@
 #include <mutex>
 
 #include "bind/binding.h"
-#include "core/embedding.h"
-#include "core/lock.h"
+#include "bind/engine.h"
 #include "host/interpreter.h"
 
 namespace lazyfire::python {

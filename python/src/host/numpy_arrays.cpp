@@ -1,12 +1,9 @@
 // NumPy's arrays as ours: shared where that is possible, and copied where it is asked for.
 #include "bind/array_object.h"
 
-#include "core/order.h"
+#include "bind/engine.h"
 #include "host/host.h"
 #include "host/numpy_arrays.h"
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
-#include "jit/record/sharing.h"
 
 namespace lazyfire::python {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "bind/cpython.h"
 
-#include "core/layout.h"
+#include "bind/engine.h"
 
 namespace lazyfire::python {
 

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/fail.h"
-#include "core/order.h"
-#include "jit/record/primitives.h"
+#include "bind/engine.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/views.h"
 

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "core/dispatch.h"
+#include "bind/engine.h"
 
 namespace lazyfire::python {
 

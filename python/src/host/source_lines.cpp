@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "bind/engine.h"
 #include "bind/object.h"
-#include "core/embedding.h"
-#include "core/trace/origin.h"
 
 namespace lazyfire::python {
 namespace {

@@ -3,13 +3,9 @@
 
 #include <memory>
 
-#include "core/dispatch.h"
-#include "core/embedding.h"
+#include "bind/engine.h"
 #include "host/host.h"
 #include "host/numpy_arrays.h"
-#include "jit/record/memory.h"
-#include "jit/record/primitives.h"
-#include "jit/record/sharing.h"
 
 namespace lazyfire::python {
 namespace {

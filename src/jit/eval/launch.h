@@ -48,7 +48,7 @@ class LauncherLease {
 
 /// Writes a number as a kernel's argument, or as two if it is complex.
 inline void put_constant(std::uint64_t* arguments, const Scalar& constant) {
-  const std::uint64_t* words = constant.words();
+  const std::uint64_t* words = words_of(constant);
   const bool is_packed_pair = constant.dtype() == complex64;
   arguments[0] = is_packed_pair ? words[0] & 0xFFFFFFFFU : words[0];
   if (is_complex(constant.dtype())) arguments[1] = is_packed_pair ? words[0] >> 32U : words[1];

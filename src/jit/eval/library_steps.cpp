@@ -14,7 +14,7 @@ constexpr std::int64_t shortest_run_to_swap = 32;
 void require_inputs(Node& call, Agenda& first) {
   for (int i = 0; i < call.arity; ++i) {
     Edge& edge = *call.edges[i];
-    const bool is_overwritten = i < info(call.extras->call.routine).overwrites;
+    const bool is_overwritten = i < info(call.routine).overwrites;
     if (!is_dense(edge.layout) ||
         (is_overwritten && !may_take_buffer(edge.layout.size() * itemsize(edge.dtype), edge))) {
       first.push_back({snapshot(edge, 0), Reason::RoutineOperand});
@@ -46,15 +46,17 @@ bool covers_most_of_target(const Node& write) {
 void Evaluator::attempt_call(Node& node, Reason reason, Agenda& first) {
   require_inputs(node, first);
   if (!first.empty()) return;
-  const RoutineInfo& routine = info(node.extras->call.routine);
-  std::vector<Node*> nodes;  // the inputs that are only read, the overwritten ones, the results
-  nodes.reserve(2 * node.extras->call.operands.size());
-  for (int i = routine.inputs - 1; i >= 0; --i) nodes.push_back(node.edges[i]->value);
+  const RoutineInfo& routine = info(node.routine);
+  // The inputs that are only read, the overwritten ones, and the results, of which this is the
+  // last.
+  std::array<Node*, 2 * Call::most_operands> nodes{};
+  std::size_t count = 0;
+  for (int i = routine.inputs - 1; i >= 0; --i) nodes.at(count++) = node.edges[i]->value;
   for (const Edge* edge = node.readers; edge != nullptr; edge = edge->next) {
-    if (edge->user->op == Op::Result) nodes.push_back(edge->user);
+    if (edge->user->op == Op::Result) nodes.at(count++) = edge->user;
   }
-  nodes.push_back(&node);
-  const std::span<Node* const> all = nodes;
+  nodes.at(count++) = &node;
+  const std::span<Node* const> all(nodes.data(), count);
   const std::size_t reads = routine.inputs - routine.overwrites;
   const Hazards hazards{all.first(reads), all.subspan(reads)};
   if (!make_ready(hazards, nullptr)) return;
@@ -62,10 +64,10 @@ void Evaluator::attempt_call(Node& node, Reason reason, Agenda& first) {
   // Outputs that nobody wants any more still need a place, and go with this list.
   Command command{node.extras->call, node.device, node.origin, hazards};
   std::vector<Call::Operand>& operands = std::get<Call>(command.action).operands;
-  std::vector<Buffer> buffers(operands.size());
+  std::array<Buffer, Call::most_operands> buffers;
   for (int i = 0; i < std::ssize(operands) && observer_ == nullptr; ++i) {
     const std::int64_t bytes = operands[i].shape.product() * itemsize(operands[i].dtype);
-    if (i >= routine.inputs && bytes > 0) buffers[i] = Buffer(node.device, bytes);
+    if (i >= routine.inputs && bytes > 0) buffers.at(i) = Buffer(node.device, bytes);
     operands[i].data = i < routine.inputs ? address_of(*node.edges[i]) : buffers[i].data();
   }
   emit(command, node, reason, [&] {

@@ -65,7 +65,7 @@ Value Code::compute(const Instruction& instruction) {
 }
 
 Value Code::constant(Scalar number) {
-  const auto bits = static_cast<std::int64_t>(number.words()[0]);
+  const auto bits = static_cast<std::int64_t>(words_of(number)[0]);
   return compute({.op = Op::Constant, .dtype = number.dtype(), .immediate = bits});
 }
 

@@ -11,18 +11,21 @@
 namespace lazyfire::detail::ir {
 namespace {
 
+using Answer = std::optional<Scalar>;
+
 template <class T>
-Scalar compared(Op op, T a, T b) {
+Answer compared(Op op, T a, T b) {
   switch (op) {
     case Op::Equal: return a == b;
     case Op::NotEqual: return a != b;
     case Op::Less: return a < b;
-    default: return a <= b;
+    case Op::LessEqual: return a <= b;
+    default: return std::nullopt;
   }
 }
 
 template <class T>
-Scalar on_floats(Op op, T a, T b, T c) {
+Answer on_floats(Op op, T a, T b, T c) {
   switch (op) {
     case Op::Add: return a + b;
     case Op::Subtract: return a - b;
@@ -46,7 +49,7 @@ Scalar on_floats(Op op, T a, T b, T c) {
 
 // Works in 64 bits, which wrap as every narrower type does.
 template <class T>
-Scalar on_integers(Op op, T a, T b, int bits) {
+Answer on_integers(Op op, T a, T b, int bits) {
   auto x = static_cast<std::uint64_t>(a);
   auto y = static_cast<std::uint64_t>(b);
   switch (op) {
@@ -73,9 +76,9 @@ Scalar on_integers(Op op, T a, T b, int bits) {
   }
 }
 
-Scalar primitive_on(const Instruction& step, const Scalar& a, const Scalar& b, const Scalar& c) {
+Answer primitive_on(const Instruction& step, const Scalar& a, const Scalar& b, const Scalar& c) {
   if (step.op == Op::Cast) return a;
-  if (step.op == Op::Bitcast) return Scalar::load(step.dtype, a.words());
+  if (step.op == Op::Bitcast) return Scalar::load(step.dtype, words_of(a));
   if (step.op == Op::Where) return a.as<bool>() ? b : c;
   switch (a.dtype()) {
     case float32: return on_floats(step.op, a.as<float>(), b.as<float>(), c.as<float>());
@@ -93,7 +96,6 @@ class Machine {
   explicit Machine(Formula formula) : formula_(std::move(formula)) {
     for (const Instruction& step : formula_.code) {
       cells_.push_back(Scalar::load(step.dtype, &step.immediate));
-      can_run_ &= step.op < Op::Exp || step.op > Op::Hypot || !is_inexact(step.dtype);
     }
   }
 
@@ -109,7 +111,10 @@ class Machine {
         const auto operand = [&](int k) -> const Scalar& {
           return cells_[step.operands[step.operands[k] == none ? 0 : k]];
         };
-        cells_[i] = primitive_on(step, operand(0), operand(1), operand(2)).cast(step.dtype);
+        const Answer value = primitive_on(step, operand(0), operand(1), operand(2));
+        can_run_ = value.has_value();
+        if (!value) return std::nullopt;
+        cells_[i] = value->cast(step.dtype);
       }
     }
     const Scalar& re = cells_[formula_.results[0]];

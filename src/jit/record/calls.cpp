@@ -12,6 +12,7 @@ NodeRef result_node(Op op, const Call& call, int position, Device device) {
   const Call::Operand& result = call.operands[position];
   check_shape(result.shape, result.dtype);
   NodeRef node = NodeRef::make(op, result.dtype, result.shape, device);
+  node->routine = call.routine;
   node->axis = static_cast<std::uint8_t>(position);
   return node;
 }
@@ -38,9 +39,9 @@ std::vector<Array> call_routine(Call call, std::span<Array> inputs, Outputs outp
     return results;
   }
   const GraphLock lock;
-  std::vector<Array*> operands;
-  for (Array& x : inputs) operands.push_back(&x);
-  const Device device = prepare_operands(info(routine).name, operands);
+  std::array<Array*, 3> operands{};
+  for (std::size_t i = 0; i < inputs.size(); ++i) operands.at(i) = &inputs[i];
+  const Device device = prepare_operands(info(routine).name, {operands.data(), inputs.size()});
   for (Array& x : inputs) x = with_storage(std::move(x), device);
 
   const NodeRef node = call_node(std::move(call), inputs, outputs);
@@ -57,11 +58,7 @@ std::vector<Array> call_routine(Call call, std::span<Array> inputs, Outputs outp
   cut_if_large(*node);
   if (!at_once) return results;
   Evaluator().evaluate(*node);
-  for (const Array& result : results) {
-    NodeExtras& extras = Internals::storage(result)->value->own_extras();
-    extras.call.routine = routine;
-    extras.was_called_at_once = true;
-  }
+  for (const Array& result : results) Internals::storage(result)->value->ran_at_once = true;
   return results;
 }
 

@@ -229,7 +229,7 @@ void Array::copy_to(void* destination, DType dtype) const {
   namespace jit = detail::jit;
   if (size() == 0) return;
   if (size() == 1) {
-    std::memcpy(destination, item().cast(dtype).words(), itemsize(dtype));
+    std::memcpy(destination, detail::words_of(item().cast(dtype)), itemsize(dtype));
     return;
   }
   Array x = dtype == dtype_ ? *this : jit::elementwise(detail::Op::Cast, dtype, Array(*this));

@@ -66,7 +66,7 @@ bool store_on_host(const Array& x, std::int64_t offset, const Scalar& number) {
     return false;
   }
   dispatch(x.dtype(), [&](auto zero) {
-    std::memcpy(value.buffer.data() + offset * sizeof zero, number.words(), sizeof zero);
+    std::memcpy(value.buffer.data() + offset * sizeof zero, words_of(number), sizeof zero);
   });
   mark_written(value);
   return true;

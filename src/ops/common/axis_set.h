@@ -2,10 +2,18 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
-#include "lazyfire/dims.h"
+#include "lazyfire/reduction.h"
 
 namespace lazyfire::detail {
+
+/// The axes in the order given, with negative ones wrapped. Throws AxisError for one that is out of
+/// range and ValueError for a repeated one.
+Dims resolve_axes(const Axes& axes, std::string_view operation, int rank);
+
+/// The same as a set.
+std::uint64_t axis_set(const Axes& axes, std::string_view operation, int rank);
 
 inline bool has_axis(std::uint64_t axes, int axis) {
   return ((axes >> static_cast<unsigned>(axis)) & 1U) != 0;

@@ -79,7 +79,7 @@ Array second_of_range(const Array& start, const Array& step, DType dtype) {
 }
 
 bool same_bits(const Array& a, const Array& b) {
-  return a.item().words()[0] == b.item().words()[0];
+  return detail::words_of(a.item())[0] == detail::words_of(b.item())[0];
 }
 
 /// `first, second, first + 2 * (second - first), ...` in the type of those two.

@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "jit/record/memory.h"
 #include "jit/record/primitives.h"
+#include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/manipulation.h"
@@ -11,7 +12,6 @@
 #include "ops/common/masked_write.h"
 #include "ops/common/offsets.h"
 #include "ops/common/shaping.h"
-#include "lazyfire/creation.h"
 
 namespace lazyfire {
 

@@ -8,6 +8,7 @@
 #include "lazyfire/linalg.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
+#include "ops/common/axis_set.h"
 #include "ops/linalg/matrices.h"
 
 namespace lazyfire::linalg {
@@ -77,7 +78,7 @@ Array norm(Array x, NormOrder ord, const Axes& axes, bool keepdims) {
   if (ord.kind == Kind::Default && axes.is_all()) {
     return vector_norm(std::move(x), 2, axes, keepdims);
   }
-  const Dims chosen = axes.resolve("norm", x.ndim());
+  const Dims chosen = detail::resolve_axes(axes, "norm", x.ndim());
   if (chosen.size() == 1) {
     if (ord.kind == Kind::Frobenius || ord.kind == Kind::Nuclear) {
       fail<ValueError>("norm: invalid norm order '{}' for vectors",

@@ -8,6 +8,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
 #include "lazyfire/views.h"
+#include "ops/common/axis_set.h"
 #include "ops/common/shaping.h"
 #include "ops/products/contraction.h"
 
@@ -204,8 +205,8 @@ Array tensordot(Array a, Array b, const Dims& a_axes, const Dims& b_axes) {
   if (a_axes.size() != b_axes.size()) {
     fail<ValueError>("tensordot: axes {} and {} do not pair up", a_axes, b_axes);
   }
-  const Dims a_summed = Axes(a_axes).resolve("tensordot", a.ndim());
-  const Dims b_summed = Axes(b_axes).resolve("tensordot", b.ndim());
+  const Dims a_summed = detail::resolve_axes(a_axes, "tensordot", a.ndim());
+  const Dims b_summed = detail::resolve_axes(b_axes, "tensordot", b.ndim());
   for (int i = 0; i < a_summed.size(); ++i) {
     require_aligned("tensordot", a, a_summed[i], b, b_summed[i]);
   }

@@ -30,7 +30,7 @@ constexpr std::uint64_t counters_per_draw = 1 << 16;
 constexpr std::int64_t fewest_retries = 16;
 
 std::uint64_t constant_word(const Array& x) {
-  return Internals::constant(x).words()[0];
+  return detail::words_of(Internals::constant(x))[0];
 }
 
 Array real_from(Op op, double (*on_host)(const std::uint64_t&), Array bits) {

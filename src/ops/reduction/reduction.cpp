@@ -10,6 +10,7 @@
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
+#include "ops/common/axis_set.h"
 #include "ops/common/shaping.h"
 #include "ops/ufunc/fold.h"
 
@@ -106,28 +107,6 @@ void require_axis(std::string_view operation, const Array& x, std::optional<std:
 
 }  // namespace
 
-Dims Axes::resolve(std::string_view operation, int rank) const {
-  Dims axes;
-  if (is_all()) {
-    for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
-    return axes;
-  }
-  mask(operation, rank);
-  for (const std::int64_t axis : list_) axes.push_back(axis < 0 ? axis + rank : axis);
-  return axes;
-}
-
-std::uint64_t Axes::mask(std::string_view operation, int rank) const {
-  if (is_all()) return (std::uint64_t{1} << rank) - 1;
-  std::uint64_t bits = 0;
-  for (const std::int64_t axis : list_) {
-    const std::uint64_t bit = std::uint64_t{1} << detail::normalize_axis(operation, axis, rank);
-    if ((bits & bit) != 0) fail<ValueError>("{}: repeated axis in {}", operation, list_);
-    bits |= bit;
-  }
-  return bits;
-}
-
 Array sum(Array x, const Axes& axes, ReduceOptions options) {
   const std::uint64_t folded = detail::folded_axes("sum", axes, x.ndim());
   return fold(folding::add, std::move(x), folded, std::move(options));
@@ -163,7 +142,7 @@ Array all(Array x, const Axes& axes, ReduceOptions options) {
 }
 
 Array mean(Array x, const Axes& axes, ReduceOptions options) {
-  const std::uint64_t folded = axes.mask("mean", x.ndim());
+  const std::uint64_t folded = detail::axis_set(axes, "mean", x.ndim());
   prepare_moment("mean", x, options);
   const bool widened = !options.dtype && x.dtype() == float16;
   if (widened) options.dtype = float32;
@@ -174,7 +153,7 @@ Array mean(Array x, const Axes& axes, ReduceOptions options) {
 
 Array var(Array x, const Axes& axes, double ddof, ReduceOptions options,
           std::optional<Array> mean) {
-  const std::uint64_t folded = axes.mask("var", x.ndim());
+  const std::uint64_t folded = detail::axis_set(axes, "var", x.ndim());
   prepare_moment("var", x, options);
   Array divisor = maximum(astype(count_taking_part(x, folded, options), float64, false) - ddof, 0);
   Array centre =

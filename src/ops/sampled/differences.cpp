@@ -110,7 +110,7 @@ Array ediff1d(Array x, std::optional<Array> to_end, std::optional<Array> to_begi
 
 std::vector<Array> gradient(Array f, std::vector<Array> spacings, const Axes& axes,
                             int edge_order) {
-  const Dims chosen = axes.resolve("gradient", f.ndim());
+  const Dims chosen = detail::resolve_axes(axes, "gradient", f.ndim());
   const auto count = static_cast<std::size_t>(chosen.size());
   if (spacings.empty()) spacings.emplace_back(1.0);
   if (spacings.size() == 1 && spacings[0].ndim() == 0) spacings.resize(count, Array(spacings[0]));

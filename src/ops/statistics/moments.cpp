@@ -12,6 +12,7 @@
 #include "lazyfire/statistics.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
+#include "ops/common/axis_set.h"
 #include "ops/statistics/weights.h"
 
 namespace lazyfire {
@@ -55,7 +56,7 @@ Array observation_weights(std::string_view label, Array weights, std::int64_t ob
 
 Array detail::aligned_weights(std::string_view operation, Array weights, const Array& x,
                               const Axes& axes) {
-  const Dims chosen = axes.resolve(operation, x.ndim());
+  const Dims chosen = detail::resolve_axes(axes, operation, x.ndim());
   if (weights.shape() == x.shape()) return weights;
   if (axes.is_all()) {
     fail<TypeError>(
@@ -91,7 +92,8 @@ std::pair<Array, Array> average_and_weight(Array x, const Axes& axes, std::optio
         weighted_mean(std::move(x), axes, std::move(*weights), options.keepdims);
   } else {
     std::int64_t count = 1;
-    for (const std::int64_t axis : axes.resolve("average", x.ndim())) count *= x.shape()[axis];
+    for (const std::int64_t axis : detail::resolve_axes(axes, "average", x.ndim()))
+      count *= x.shape()[axis];
     result = mean(std::move(x), axes, {.keepdims = options.keepdims});
     total = Scalar(count).cast(result.dtype());
   }

@@ -29,7 +29,7 @@ using Method = QuantileMethod;
 /// The data as a matrix with one row for each result.
 struct Samples {
   Samples(std::string_view operation, Array x, const Axes& axes, bool keepdims)
-      : folded(axes.mask(operation, x.ndim())) {
+      : folded(detail::axis_set(axes, operation, x.ndim())) {
     shape = detail::folded_shape(x.shape(), folded, keepdims);
     rows = matrix(std::move(x));
   }

@@ -168,9 +168,9 @@ std::vector<Array> Ufunc::call(std::vector<Array> inputs, UfuncOptions options) 
   return results;
 }
 
-void Ufunc::update(const Array& target, Array&& operand) const {
-  Array result = (*this)(Array(target), std::move(operand));
-  check_output(*row_, target, result, Casting::SameKind);
+void detail::update(const Ufunc& ufunc, const Array& target, Array&& operand) {
+  Array result = ufunc(Array(target), std::move(operand));
+  check_output(*ufunc.row_, target, result, Casting::SameKind);
   detail::convert(result, target.dtype());
   detail::jit::assign(target, std::move(result));
 }

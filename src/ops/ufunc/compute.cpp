@@ -31,7 +31,7 @@ Scalar convert_number(const Scalar& number, DType dtype) {
     if (number.dtype() == float64) {
       check_float_fits(number.as<double>(), dtype);
     } else if (!holds_number(dtype, number)) {
-      const std::string text = number.dtype() == uint64 ? std::to_string(number.words()[0])
+      const std::string text = number.dtype() == uint64 ? std::to_string(words_of(number)[0])
                                                         : std::to_string(number.as<std::int64_t>());
       fail<OverflowError>("Python integer {} out of bounds for {}", text, dtype);
     }

@@ -13,6 +13,7 @@
 #include "lazyfire/ufunc.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
+#include "ops/common/axis_set.h"
 #include "ops/common/shaping.h"
 
 namespace lazyfire::detail {
@@ -153,8 +154,8 @@ void check_fold_options(const UfuncRow& row, const Array& x, std::uint64_t axes,
 }  // namespace
 
 std::uint64_t folded_axes(std::string_view operation, const Axes& axes, int rank) {
-  if (rank > 0 || !axes.is_single()) return axes.mask(operation, rank);
-  axes.mask(operation, 1);
+  if (rank > 0 || !axes.is_single()) return axis_set(axes, operation, rank);
+  axis_set(axes, operation, 1);
   return 0;
 }
 

@@ -195,7 +195,7 @@ Array& compound_assign(const detail::UfuncRow& row, Array& a, Array&& b) {
   if (a.is_scalar()) {
     a = Ufunc(row)(Array(a), std::move(b));
   } else {
-    Ufunc(row).update(a, std::move(b));
+    detail::update(Ufunc(row), a, std::move(b));
   }
   return a;
 }

@@ -127,7 +127,7 @@ Array transpose(Array x, const Dims& axes) {
   if (axes.size() != x.ndim()) {
     fail<ValueError>("transpose: axes {} don't match an array of shape {}", axes, x.shape());
   }
-  Layout layout = permuted(Internals::layout(x), Axes(axes).resolve("transpose", x.ndim()));
+  Layout layout = permuted(Internals::layout(x), detail::resolve_axes(axes, "transpose", x.ndim()));
   return laid_out(std::move(x), std::move(layout));
 }
 
@@ -150,14 +150,14 @@ Array swapaxes(Array x, std::int64_t axis1, std::int64_t axis2) {
 }
 
 Array moveaxis(Array x, const Axes& source, const Axes& destination) {
-  const Dims from = source.resolve("moveaxis", x.ndim());
-  const Dims to = destination.resolve("moveaxis", x.ndim());
+  const Dims from = detail::resolve_axes(source, "moveaxis", x.ndim());
+  const Dims to = detail::resolve_axes(destination, "moveaxis", x.ndim());
   if (from.size() != to.size()) {
     fail<ValueError>("moveaxis: source {} and destination {} must have the same length", from, to);
   }
   Dims order = Dims::filled(x.ndim(), -1);
   for (int i = 0; i < from.size(); ++i) order[to[i]] = from[i];
-  const std::uint64_t moved = source.mask("moveaxis", x.ndim());
+  const std::uint64_t moved = detail::axis_set(source, "moveaxis", x.ndim());
   int next = 0;
   for (std::int64_t& axis : order) {
     if (axis >= 0) continue;
@@ -170,7 +170,7 @@ Array moveaxis(Array x, const Axes& source, const Axes& destination) {
 Array squeeze(Array x, const Axes& axes) {
   // NumPy lets a single axis of 0 or -1 stand for a 0-d array's missing one.
   const std::uint64_t chosen =
-      axes.mask("squeeze", axes.is_single() ? std::max(x.ndim(), 1) : x.ndim());
+      detail::axis_set(axes, "squeeze", axes.is_single() ? std::max(x.ndim(), 1) : x.ndim());
   if (x.is_scalar()) return typed(std::move(x));
   Layout layout = Internals::layout(x);
   for (int axis = x.ndim() - 1; axis >= 0; --axis) {
@@ -189,7 +189,7 @@ Array expand_dims(Array x, const Axes& axes) {
   if (axes.is_all()) fail<TypeError>("expand_dims: an axis is required");
   const int rank = x.ndim() + axes.given().size();
   if (rank > max_rank) check_shape(Dims::filled(rank, 1), x.dtype());
-  const std::uint64_t added = axes.mask("expand_dims", rank);
+  const std::uint64_t added = detail::axis_set(axes, "expand_dims", rank);
   Layout layout = Internals::layout(x);
   for (int axis = 0; axis < rank; ++axis) {
     if (!has_axis(added, axis)) continue;
@@ -201,7 +201,7 @@ Array expand_dims(Array x, const Axes& axes) {
 
 Array flip(Array x, const Axes& axes) {
   Layout layout = Internals::layout(x);
-  for (const std::int64_t axis : axes.resolve("flip", x.ndim())) {
+  for (const std::int64_t axis : detail::resolve_axes(axes, "flip", x.ndim())) {
     if (layout.shape[axis] < 2) continue;
     layout.offset += (layout.shape[axis] - 1) * layout.strides[axis];
     layout.strides[axis] = -layout.strides[axis];
@@ -221,7 +221,7 @@ Array flipud(Array x) {
 
 Array rot90(Array x, std::int64_t k, const Dims& axes) {
   if (axes.size() != 2) fail<ValueError>("rot90: needs two axes, not {}", axes);
-  const Dims plane = Axes(axes).resolve("rot90", x.ndim());
+  const Dims plane = detail::resolve_axes(axes, "rot90", x.ndim());
   switch (((k % 4) + 4) % 4) {
     case 0: return x;
     case 1: return swapaxes(flip(std::move(x), plane[1]), plane[0], plane[1]);
@@ -302,7 +302,7 @@ Array atleast_3d(Array x) {
 
 Array sliding_window_view(Array x, const Dims& window_shape, const Axes& axes) {
   constexpr std::string_view operation = "sliding_window_view";
-  const Dims along = axes.is_all() ? axes.resolve(operation, x.ndim()) : axes.given();
+  const Dims along = axes.is_all() ? detail::resolve_axes(axes, operation, x.ndim()) : axes.given();
   if (along.size() != window_shape.size()) {
     fail<ValueError>("{}: window {} does not match axes {}", operation, window_shape, along);
   }

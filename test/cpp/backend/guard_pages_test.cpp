@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "backend/cpu/codegen/llvm_compiler.h"
+#include "core/internals.h"
 #include "core/lock.h"
 #include "jit/record/memory.h"
 #include "jit/record/sharing.h"

@@ -26,6 +26,12 @@ TEST(Linalg, FactorsRebuildTheMatrix) {
   EXPECT_TRUE(allclose(linalg::norm(a, linalg::nuclear), sum(s), 1e-13, 0));
 }
 
+TEST(Linalg, RefusesMatricesWhoseWorkspaceWouldOverflow) {
+  EXPECT_THROW(linalg::svd(ones({26'800, 26'800})), ValueError);
+  EXPECT_THROW(linalg::svd(ones({50'000, 23'200}), false), ValueError);
+  EXPECT_THROW(linalg::eigh(ones({32'800, 32'800})), ValueError);
+}
+
 TEST(Sorting, OrdersAndCounts) {
   const Array x = asarray({3.0, 1.0, 3.0, -2.0});
   EXPECT_EQ(sort(x, -1, {.descending = true}).to_vector<double>(), (Reals{3, 3, 1, -2}));

@@ -132,6 +132,17 @@ TEST_F(Cgroups, AContainerSeesItsQuotaAtTheRootInVersion1) {
   EXPECT_EQ(detail::cgroup_cores(root_), 1);
 }
 
+TEST_F(Cgroups, MemoryIsLimitedByTheTightestAncestorInEitherVersion) {
+  write("/proc/self/cgroup", "0::/outer/inner\n");
+  write("/sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  EXPECT_GT(detail::allowed_memory(root_), std::size_t{1} << 28);
+  write("/sys/fs/cgroup/outer/memory.max", "1048576\n");
+  EXPECT_EQ(detail::allowed_memory(root_), 1048576U);
+  write("/proc/self/cgroup", "3:memory:/docker/abc\n");
+  write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "4096\n");
+  EXPECT_EQ(detail::allowed_memory(root_), 4096U);
+}
+
 TEST(Random, PhiloxGivesThePublishedVectors) {
   // The counter's two words and the key; then the result's two words.
   constexpr std::uint64_t vectors[][5] = {

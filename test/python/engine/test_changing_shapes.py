@@ -1,4 +1,4 @@
-"""Loops whose vectors change in length, stride and place, and so share plans."""
+"""Loops whose operands change in length, stride and place, and so share plans."""
 
 import numpy as np
 import pytest
@@ -15,6 +15,8 @@ MATRIX, VECTOR = RNG.integers(-9, 9, (24, 24)), RNG.integers(-9, 9, 400)
     [
         "m[i, k:] -= 2 * m[k, k:]",
         "m[k:, i] -= m[k:, k] - m[k, k]",
+        "m[k + 1 :, i:] = (m[k + 1 :, i:] - xp.outer(m[k + 1 :, k], m[k, i:])) % 11",
+        "m[k, i:] = m[k:, i:].sum(0) % 7 + m[k:, i:].argmax(0)",
         "m[i, k] = xp.sum(m[i, k:] * m[k:, k]) % 7",
         "m[i, k:] = xp.cumsum(m[k, k:][::-1]) % 5 + xp.arange(24 - k)",
         "m[xp.arange(k, 24), i] += m[k, xp.arange(24 - k)]",

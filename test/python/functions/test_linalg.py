@@ -353,3 +353,13 @@ def test_errors(program):
 
 def test_raw_qr():
     check(lambda xp, x: xp.linalg.qr(x, "raw"), np.eye(2) + 1)
+
+
+def test_each_result_of_a_pending_factorisation_stands_alone():
+    def run(xp, a):
+        sizes = xp.linalg.slogdet(a).logabsdet
+        triangle = xp.linalg.qr(a).R
+        a[:, 0] = 0
+        return sizes, abs(triangle), a
+
+    check(run, matrices((2, 6, 6)), **tolerance())

@@ -244,3 +244,14 @@ def test_mask_compaction_takes_any_non_zero_byte(size, density):
 )
 def test_errors(program):
     check_raises(program, sample(6))
+
+
+def test_a_pending_sort_keeps_the_values_that_it_was_given():
+    def run(xp, x):
+        ordered, order = xp.sort(x), xp.argsort(x, stable=True)
+        places = xp.searchsorted(ordered, x)
+        x[::2] = 9
+        ordered[0] = -7
+        return x, ordered, order, places
+
+    check(run, sample(300, "int64"))

@@ -36,6 +36,38 @@ def test_each_boundary_has_its_reason(a):
     assert plan.steps[1].detail in str(plan)
 
 
+def test_a_sort_is_a_step_between_kernels(a):
+    with Counted() as counts:
+        plan = lf.explain(lf.sort(a * 2) + 1)
+    assert not any(counts.values())
+    before, sort, after = plan.steps
+    assert (sort.kind, sort.name, sort.outputs) == ("library", "sort", ("int64(40, 40)",))
+    assert "mul" in before.operations
+    assert "add" in after.operations
+
+
+def library_calls(*arrays):
+    return [step for step in lf.explain(*arrays).steps if step.kind == "library"]
+
+
+def test_factorisations_are_steps(a):
+    assert [step.name for step in library_calls(*lf.linalg.qr(a * 2))] == ["geqrf", "orgqr"]
+    assert [step.name for step in library_calls(lf.linalg.det(lf.stack([a, a])))] == ["getrf"]
+
+
+@pytest.mark.parametrize(
+    ("name", "routine"),
+    [("cholesky", "potrf"), ("inv", "getrf"), ("svd", "gesdd"), ("eigvalsh", "syevd")],
+)
+def test_a_factorisation_that_can_fail_is_shown_as_having_run(a, name, routine):
+    result = getattr(lf.linalg, name)(a @ a.T + lf.eye(40))
+    first = library_calls(result)[0]
+    assert first.name == routine
+    assert "has run already" in first.reason
+    lf.eval(result)
+    assert lf.explain(result).steps == []
+
+
 def test_a_copy_for_blas_is_shown(a):
     first, product = lf.explain(a[::2, ::2] @ a[:20]).steps
     assert product.name == "gemm"

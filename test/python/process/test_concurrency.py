@@ -158,6 +158,33 @@ def test_a_fork_that_waits_lets_other_threads_start_and_end():
 
 
 @pytest.mark.cpu_only
+def test_a_fork_survives_work_that_starts_between_its_hooks():
+    source = """
+    import threading, time
+    from survival import in_a_child
+
+    def start_work():
+        threading.Thread(target=lambda: lf.sin(lf.arange(2e8)).sum()).start()
+        threading.Timer(0.1, int).start()
+        time.sleep(0.05)
+
+    print(in_a_child(lambda: int(lf.ones(3).sum())))
+    """
+    # Hooks that are registered first run last, so this one has to precede the import.
+    hook = "import os; os.register_at_fork(before=lambda: start_work())"
+    assert run_fresh(source, before_import=hook) == ["3"]
+
+
+@pytest.mark.cpu_only
+def test_more_threads_than_openblas_has_buffers():
+    source = """
+    a = lf.array(np.ones((2000, 2000)))
+    print((a @ a).min(), lf.linalg.det(lf.broadcast_to(lf.eye(100), (400, 100, 100))).min())
+    """
+    assert run_fresh(source, cpu_max_num_threads=300) == ["2000.0", "1.0"]
+
+
+@pytest.mark.cpu_only
 def test_forks_while_other_threads_compute():
     source = """
     import itertools, threading

@@ -183,6 +183,50 @@ def test_a_programs_own_signal_handler_runs_after_the_kernel():
 
 
 @pytest.mark.cpu_only
+def test_one_ctrl_c_during_a_kernel_calls_an_asyncio_handler_once():
+    source = """
+    import asyncio
+
+    async def main():
+        calls = []
+        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, calls.append, 1)
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        lf.sin(lf.arange(3e8)).sum()
+        while not calls:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.05)
+        print(len(calls))
+
+    asyncio.run(main())
+    """
+    assert run_fresh(INTERRUPTS + textwrap.dedent(source)) == ["1"]
+
+
+@pytest.mark.cpu_only
+def test_the_first_product_loses_no_variable_that_another_thread_sets():
+    source = """
+    import ctypes, threading, time
+    getenv = ctypes.CDLL(None).getenv
+    getenv.restype = ctypes.c_char_p
+    a, names, done = lf.array(np.ones((600, 600))), [], threading.Event()
+
+    def keep_setting():
+        while not done.is_set():
+            names.append(f"SETTING_{len(names)}")
+            os.environ[names[-1]] = "1"
+            time.sleep(0.0001)
+
+    thread = threading.Thread(target=keep_setting)
+    thread.start()
+    lf.eval(a @ a)
+    done.set()
+    thread.join()
+    print(all(getenv(name.encode()) for name in names), getenv(b"OPENBLAS_THREAD_TIMEOUT"))
+    """
+    assert run_fresh(source) == ["True", "None"]
+
+
+@pytest.mark.cpu_only
 def test_exit_while_a_daemon_thread_compiles():
     source = """
         import threading

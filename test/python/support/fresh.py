@@ -16,7 +16,7 @@ import numpy as np, lazyfire as lf
 PATIENCE = 120
 
 
-def start_fresh(source, **variables):
+def start_fresh(source, before_import="", **variables):
     """Starts a program that has `os`, `sys`, `np` and `lf`, with these LAZYFIRE_ variables."""
     options = {f"LAZYFIRE_{name.upper()}": str(value) for name, value in variables.items()}
     return subprocess.Popen(
@@ -25,7 +25,7 @@ def start_fresh(source, **variables):
             "-W",
             "ignore::DeprecationWarning",
             "-c",
-            _PRELUDE + textwrap.dedent(source),
+            before_import + _PRELUDE + textwrap.dedent(source),
         ],
         env=os.environ | options,
         stdin=subprocess.PIPE,

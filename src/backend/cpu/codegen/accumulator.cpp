@@ -19,7 +19,7 @@ std::vector<Value> halves_of(Writer& out, std::vector<Value> values, int which) 
 }
 
 Value constant_of(Writer& out, const Scalar& number, int lanes) {
-  return out.constant({number.dtype(), lanes}, number.words()[0]);
+  return out.constant({number.dtype(), lanes}, words_of(number)[0]);
 }
 
 }  // namespace

@@ -65,7 +65,7 @@ Value call_sleef(Writer& out, Op op, const std::vector<Value>& operands) {
 }
 
 Value float_constant(Writer& out, DType dtype, double value) {
-  return out.constant({dtype}, Scalar(value).cast(dtype).words()[0]);
+  return out.constant({dtype}, words_of(Scalar(value).cast(dtype))[0]);
 }
 
 Value any_lane(Writer& out, const Value& mask) {

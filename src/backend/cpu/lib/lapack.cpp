@@ -94,13 +94,13 @@ class Workspace {
 
   /// For a workspace whose size LAPACK does not tell. Returns `data()`.
   T* with_room(std::int64_t count) {
-    if (is_query()) answer_[0] = static_cast<T>(count);
+    least_ = count;
     return data();
   }
 
   /// After the query. Each element is `width` numbers.
   void allocate(int width = 1) {
-    const auto count = std::max<std::int64_t>(static_cast<std::int64_t>(answer_[0]), 1);
+    const auto count = std::max<std::int64_t>(static_cast<std::int64_t>(answer_[0]), least_);
     memory_ = std::make_unique_for_overwrite<T[]>(static_cast<std::size_t>(count * width));
     size_ = static_cast<int>(count);
   }
@@ -108,6 +108,7 @@ class Workspace {
  private:
   T answer_[2] = {};
   std::unique_ptr<T[]> memory_;
+  std::int64_t least_ = 1;
   int size_ = -1;
 };
 

@@ -25,7 +25,7 @@ std::string DeviceFold::by_field(
 
 std::string DeviceFold::start() const {
   return by_field([](const std::string& /*member*/, const Scalar& number) {
-    return literal(number.dtype(), number.words()[0]);
+    return literal(number.dtype(), words_of(number)[0]);
   });
 }
 

@@ -157,7 +157,7 @@ void CudaBlas::gemm_batched(const Gemm& first, const BlasBatch& batch) {
   if (batch.count == 1) {
     alignas(16) const Scalar scale = Scalar(first.scale).cast(first.dtype);
     routines.gemm(handle_, transposition(first.b), transposition(first.a), first.n, first.m,
-                  first.k, scale.words(), b.data(), first.b.leading, a.data(), first.a.leading,
+                  first.k, words_of(scale), b.data(), first.b.leading, a.data(), first.a.leading,
                   first.accumulates ? one_of(first.dtype) : any_zero.data(), c.data(),
                   first.c_leading);
   } else {

@@ -8,14 +8,15 @@
 #include "backend/cpu/lib/sort/wide_vectors.h"
 
 namespace lazyfire::detail::cpu_backend {
-namespace {
-
-constexpr std::size_t tile_rows = 8;
 
 struct Comparator {
   std::uint8_t low;
   std::uint8_t high;
 };
+
+namespace {
+
+constexpr std::size_t tile_rows = 8;
 
 /// Batcher's odd-even merge network, without the comparators that reach beyond `length`.
 const std::vector<Comparator>& sorting_network(std::size_t length) {

@@ -1,10 +1,7 @@
 // Evaluation, counters and devices.
 #include "bind/array_object.h"
 
-#include "core/backend.h"
-#include "core/embedding.h"
-#include "core/settings.h"
-#include "core/trace/counters.h"
+#include "bind/engine.h"
 #include "lazyfire/runtime.h"
 
 namespace lazyfire::python {
