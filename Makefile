@@ -75,13 +75,12 @@ format:
 	@clang-format-19 -i $(CXX_FILES)
 	$(PY) -m ruff format .
 
-# `make bench EXTRAS=peers` first installs Numba, numexpr, JAX and PyTorch, several gigabytes.
+# `make bench EXTRAS=peers` first installs numexpr, JAX and PyTorch, several gigabytes.
+FIGURES ?= build
 bench: install
 	cmake --build $(BUILD) --target lazyfire_bench
 	$(BUILD)/bench/lazyfire_bench
-	$(PY) bench/compare.py all --json build/bench.json
-	$(PY) bench/chart.py build/bench.json build/bench.svg
-	$(PY) bench/sweep.py
+	$(PY) bench/figures.py $(FIGURES)
 
 # Names what has become slower between two revisions.
 OLD ?= HEAD~

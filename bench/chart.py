@@ -1,10 +1,7 @@
 """Draws the JSON that compare.py writes as an SVG chart of speed-ups over NumPy."""
 
-import argparse
-import json
 import math
 from html import escape
-from pathlib import Path
 
 COLOURS = {
     "lazyfire": "#e8590c",
@@ -68,11 +65,3 @@ def draw(report: dict) -> str:
         )
     frame = f'viewBox="0 0 {WIDTH} {bottom + 4}" font-family="sans-serif" font-size="12"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *parts, "</svg>\n"])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("json", type=Path)
-    parser.add_argument("svg", type=Path)
-    options = parser.parse_args()
-    options.svg.write_text(draw(json.loads(options.json.read_text())))

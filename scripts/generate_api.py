@@ -233,7 +233,7 @@ def supported():
             "",
             *section("lazyfire", _core),
             "Also: `fromfunction`, `mgrid`, `ogrid`, and `as_strided` and `sliding_window_view` in",
-            "`lib.stride_tricks`. [Random numbers](random.md) have their own page.",
+            "`lib.stride_tricks`. See [random numbers](numerics.md#random-numbers) too.",
             "",
             *section("Array", lf.Array),
             *section("lazyfire.linalg", _core.linalg),

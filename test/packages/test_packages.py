@@ -106,7 +106,11 @@ def test_the_wheel_hides_what_it_carries(unpacked):
     def exported(path):
         return [line.split()[-1] for line in run("nm", "-D", "--defined-only", path).splitlines()]
 
-    assert all("lazyfire" in name for name in exported(unpacked / "lazyfire/liblazyfire.so"))
+    names = exported(unpacked / "lazyfire/liblazyfire.so")
+    assert all(re.match(r"_Z[A-Z]+8lazyfire|LAZYFIRE", name) for name in names)
+    internal = [name for name in names if re.match(r"_Z[A-Z]+8lazyfire6detail", name)]
+    assert len([name for name in internal if name.endswith("@LAZYFIRE")]) == 4  # for inline code
+    assert len(internal) < 70 < 400 < len(names)
     assert exported(*unpacked.glob("lazyfire/_core.*.so")) == ["PyInit__core"]
     for library in (unpacked / "lazyfire.libs").iterdir():
         assert re.search(r"-[0-9a-f]{8}\.so", library.name)  # so never taken for another's copy

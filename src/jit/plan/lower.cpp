@@ -223,7 +223,7 @@ class Lowering {
 
   static bool needs_loop(const Member& node) {
     if (node.op != Op::Reduce) return false;
-    return ir::finds_position(node.combine) || node.folded > longest_unrolled_fold;
+    return !is_elementwise(node.combine) || node.folded > longest_unrolled_fold;
   }
 
   // Whether `index` depends on every loop around the innermost one on which it depends.

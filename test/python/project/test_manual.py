@@ -79,9 +79,7 @@ def test_no_example_escapes_the_tests(page):
 @each([page for page in PAGES if any(block.language == "diff" for block in manual.blocks(page))])
 def test_patches_apply(page):
     patch = "".join(block.code for block in manual.blocks(page) if block.language == "diff")
-    for path, hunk in re.findall(r"^\+\+\+ b/(.*)\n@@.*\n((?:[ +].*\n)+)", patch, re.MULTILINE):
-        context = "".join(line[1:] for line in hunk.splitlines(keepends=True) if line[0] == " ")
-        assert context in (ROOT / path).read_text(), path
+    subprocess.run(["git", "apply", "--check"], input=patch, text=True, cwd=ROOT, check=True)
 
 
 @each(PAGES)

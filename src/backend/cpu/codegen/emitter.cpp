@@ -446,8 +446,8 @@ class StageEmitter {
       const Elements target{lane_address(out_, elements, lane), store->dtype};
       Value value = out_.extract(values_[store->operands[0]], lane);
       if (store->combine != Op::Copy) {
-        value =
-            compute(out_, store->combine, store->dtype, {load_elements(out_, target, {}), value});
+        const ir::Fold fold = ir::plain_fold(store->combine, store->dtype);
+        value = compute(out_, fold.merge, {load_elements(out_, target, {}), value})[0];
       }
       store_elements(out_, target, {}, value);
     }

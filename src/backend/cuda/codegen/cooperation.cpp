@@ -27,7 +27,9 @@ void define_team_mask(Source& source) {
 /// The statement that does the fold in one instruction, or nothing if there is none.
 std::string native_atomic(Op combine, DType dtype) {
   if (dtype == float64 && combine == Op::Add) return "atomicAdd(element, x);";
-  if (!is_integer(dtype) || itemsize(dtype) < 4 || combine == Op::Multiply) return {};
+  if (!is_integer(dtype) || itemsize(dtype) < 4 || combine == Op::Multiply ||
+      !is_primitive(combine))
+    return {};
   const bool ordered = combine == Op::Minimum || combine == Op::Maximum;
   std::string name(info(combine).name.substr(0, 3));
   name[0] = static_cast<char>(name[0] - 'a' + 'A');
