@@ -84,7 +84,7 @@ class Explainer final : public Observer {
     const std::string name(info(result.routine).name);
     if (steps_.empty() || steps_.back().name != name) {
       add(Kind::Library, name, Reason::Requested).reason =
-          "it has run already, so that its errors were raised by the call";
+          "it has run already, as part of a function that has to raise its errors";
     }
     steps_.back().outputs.push_back(type_and_shape(result));
   }

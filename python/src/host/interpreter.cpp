@@ -65,6 +65,7 @@ bool interrupt_requested() {
 }
 
 void before_fork() {
+  if (is_forking) return;        // a package that is imported again registers its hooks again
   detail::drain_running_work();  // most of the wait, while other threads can still run
   void* const state = drop_gil();
   polling.lock();

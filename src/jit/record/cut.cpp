@@ -120,7 +120,7 @@ void limit_small_results(Node& node) {
     unwatch(oldest);
     // One without a handle is listed again as part of its users, and others may hold its operands.
     if (oldest.is_held() && !oldest.running && oldest.running_readers == 0 &&
-        Census(oldest).largest_unheld / shrinkage_worth_watching >= oldest.bytes()) {
+        Census(oldest).largest_unheld / shrinkage_worth_watching(oldest) >= oldest.bytes()) {
       Evaluator().evaluate(oldest, Reason::TooLarge);
     }
   }

@@ -15,8 +15,11 @@ inline constexpr std::int64_t most_bytes_kept_alive = std::int64_t{4} << 20;
 /// Measures the graph under a new node exactly, and evaluates part of it if it is too large.
 void measure_and_cut(Node& node);
 
-/// A result this many times smaller than what it waits on may be what keeps that alive.
-inline constexpr std::int64_t shrinkage_worth_watching = 8;
+/// A result this many times smaller than what it waits on may be what keeps that alive. A library
+/// call fuses with nothing, so it loses less by running early.
+inline std::int64_t shrinkage_worth_watching(const Node& node) {
+  return node.op == Op::Call ? 2 : 8;
+}
 inline constexpr std::int64_t least_bytes_worth_watching = 4096;
 
 /// Lists the node, and evaluates the oldest of its kind if together they pin too much. Otherwise
@@ -37,7 +40,7 @@ inline void cut_if_large(Node& node) {
     measure_and_cut(node);
   }
   if (node.bytes_below >= least_bytes_worth_watching && node.watched_bytes == 0 &&
-      node.bytes_below / shrinkage_worth_watching >= node.bytes()) {
+      node.bytes_below / shrinkage_worth_watching(node) >= node.bytes()) {
     limit_small_results(node);
   }
 }

@@ -33,9 +33,9 @@ Factored factor(Array a, DType working, bool at_once) {
 }
 
 /// `b` is in `to_columns` form, with the batch shape of the factors, and so is the solution.
-Array solve_columns(const Factored& a, Array b) {
+Array solve_columns(const Factored& a, Array b, bool at_once) {
   std::array inputs{std::move(b), a.columns, a.pivots};
-  return call_lapack({Routine::LuSolve}, inputs, {}, false)[0];
+  return call_lapack({Routine::LuSolve}, inputs, {}, at_once)[0];
 }
 
 Array identities_for(const Array& a, DType working) {
@@ -45,7 +45,8 @@ Array identities_for(const Array& a, DType working) {
 Array regular_solution(Array a, Array columns, Precision precision) {
   const Factored factors = factor(std::move(a), precision.working, true);
   require_success(factors.status, "Singular matrix");
-  return from_columns(solve_columns(factors, std::move(columns)), precision.result);
+  // Waiting would only keep the factors alive.
+  return from_columns(solve_columns(factors, std::move(columns), true), precision.result);
 }
 
 /// In double precision.
@@ -67,8 +68,9 @@ linalg::SlogdetResult factored_slogdet(Array a, DType working) {
 Array detail::inverse_or_nan(Array a) {
   const DType working = precision_of("inv", a.dtype()).working;
   const Factored factors = factor(std::move(a), working, false);
-  return where(expand_dims(factors.status, {-2, -1}) != 0, std::numeric_limits<double>::quiet_NaN(),
-               matrix_transpose(solve_columns(factors, identities_for(factors.columns, working))));
+  return where(
+      expand_dims(factors.status, {-2, -1}) != 0, std::numeric_limits<double>::quiet_NaN(),
+      matrix_transpose(solve_columns(factors, identities_for(factors.columns, working), false)));
 }
 
 namespace linalg {

@@ -1,4 +1,4 @@
-// Any element as a signed integer that orders the same way, which is all that a Sorter sorts.
+// Any element as a signed integer that orders the same way, which is all that a backend sorts.
 //
 // The conversions are elementwise, so they fuse into what produces and what reads the sorted data.
 #pragma once

@@ -1,4 +1,4 @@
-// Sorting along the last axis: the calls into a device's Sorter.
+// Sorting along the last axis: the calls of a device's routines.
 #pragma once
 
 #include <cstdint>

@@ -111,7 +111,7 @@ class Guarded {
 };
 
 /// Once it is shared, a write cannot just give the array other memory.
-const Array& in_place(const Array& x) {
+Array in_place(Array x) {
   detail::jit::export_for_good(x);
   return x;
 }

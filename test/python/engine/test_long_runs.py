@@ -121,3 +121,19 @@ def test_ever_new_expressions_leave_memory_flat(operations, on_disk, tmp_path):
     assert memory_growth < 8
     assert code_growth < 2
     assert sum(entry.stat().st_size for entry in tmp_path.iterdir()) < 300 << 20
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: lf.searchsorted(x, lf.arange(30_000.0)),
+        lambda x: lf.linalg.solve(
+            x[:90_000].reshape(300, 300) % 7 + 1e4 * lf.eye(300), lf.ones((300, 40))
+        ),
+    ],
+)
+def test_kept_results_of_library_calls_let_go_of_their_operands(call):
+    lf._core._take_peak_bytes()
+    before = lf._core._take_peak_bytes()
+    results = [call(lf.array(np.arange(200_000.0))) for _ in range(100)]
+    assert lf._core._take_peak_bytes() - before < sum(x.nbytes for x in results) + 20e6

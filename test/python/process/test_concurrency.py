@@ -176,6 +176,17 @@ def test_a_fork_survives_work_that_starts_between_its_hooks():
 
 
 @pytest.mark.cpu_only
+def test_a_fork_after_the_package_is_reloaded():
+    source = """
+    import importlib
+    from survival import in_a_child
+    importlib.reload(lf)
+    print(in_a_child(lambda: int(lf.ones(3).sum())))
+    """
+    assert run_fresh(source) == ["3"]
+
+
+@pytest.mark.cpu_only
 def test_more_threads_than_openblas_has_buffers():
     source = """
     a = lf.array(np.ones((2000, 2000)))

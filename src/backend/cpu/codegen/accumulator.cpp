@@ -36,6 +36,7 @@ Accumulator::Accumulator(Writer& out, const ir::Stage& stage, const ir::Instruct
   }
   const auto reset = [&](const State& state, const Lane& lane) {
     std::vector<Value> start;
+    start.reserve(state.fields.size());
     for (const Scalar& number : state.fold.start) {
       start.push_back(constant_of(out, number, state.fields[0].type.lanes));
     }
