@@ -18,7 +18,7 @@ demo: install
 
 test: test-cuda
 	ctest --test-dir $(BUILD) --output-on-failure
-	$(PY) -m pytest -q
+	$(PY) -m pytest -q -n auto
 
 # The same suite on the CUDA stand-in. NVIDIA's compiler then checks the kernels that it generated.
 test-cuda: install
@@ -26,7 +26,7 @@ test-cuda: install
 ifeq ($(shell uname -m),x86_64)
 	@rm -rf $(BUILD)/kernels && mkdir $(BUILD)/kernels
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/stand_in STAND_IN_SOURCES=$(abspath $(BUILD))/kernels \
-		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q test/python test/cuda
+		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q -n auto test/python test/cuda
 	$(PY) test/cuda/real_nvrtc.py $(BUILD)/kernels
 endif
 

@@ -53,13 +53,14 @@ set(LAZYFIRE_COMMON_HEADERS
   <algorithm> <array> <atomic> <cmath> <complex> <functional> <memory> <mutex> <optional> <span>
   <string> <unordered_map> <variant> <vector> <fmt/core.h>)
 
-# With CMAKE_UNITY_BUILD, compiles the sources of one folder together, a few at a time.
+# With CMAKE_UNITY_BUILD, compiles the sources under one folder, such as src/ops, a dozen at a time.
 function(lazyfire_batch_by_folder target)
   get_target_property(sources ${target} SOURCES)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(REGEX MATCH "^[^/]*/?[^/]*" folder "${folder}")
     string(MAKE_C_IDENTIFIER "${folder}" folder)
     list(LENGTH seen_${folder} position)
     list(APPEND seen_${folder} "${source}")

@@ -10,4 +10,5 @@ cmake -S . -B "$build" -G Ninja --log-level=WARNING -DPython_EXECUTABLE="$(realp
   -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None -DCMAKE_UNITY_BUILD=ON \
   -DLAZYFIRE_TESTS=ON -DLAZYFIRE_SANITIZE="$2" >/dev/null
 CCACHE_NOHASHDIR=1 cmake --build "$build" --target lazyfire_tests -- --quiet
-"$build/test/lazyfire_tests" --gtest_brief=1 "${@:3}"
+seq 0 $(($(nproc) - 1)) | xargs -P 0 -I {} env GTEST_TOTAL_SHARDS="$(nproc)" GTEST_SHARD_INDEX={} \
+  "$build/test/lazyfire_tests" --gtest_brief=1 "${@:3}"
