@@ -195,7 +195,8 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged
   UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
   const Invocation invocation{given, PyVectorcall_NARGS(flagged_count), names};
   const std::span inputs(given, std::min<std::size_t>(invocation.count, object.ufunc->nin()));
-  if (!std::ranges::all_of(inputs, is_plain) || watches_floating_point()) {
+  if (object.twin.theirs != nullptr &&
+      (!std::ranges::all_of(inputs, is_plain) || watches_floating_point())) {
     return leave_to_numpy(object.twin.theirs, invocation);
   }
   return or_numpy(apply_ufunc(object, invocation), object.twin.theirs, invocation);
@@ -268,14 +269,16 @@ PyObject* get_ufunc_signature(PyObject* self, void* /*closure*/) {
 }
 
 PyObject* get_ufunc_class(PyObject* self, void* /*closure*/) {
-  return Py_NewRef(as_object(Py_TYPE(as_twin(self).theirs)));
+  PyObject* const theirs = as_twin(self).theirs;
+  return Py_NewRef(as_object(Py_TYPE(theirs != nullptr ? theirs : self)));
 }
 
 Object make_ufunc(const Ufunc& ufunc) {
   Object result = Object::steal(PyType_GenericAlloc(ufunc_type, 0));
   UfuncObject& object = *reinterpret_cast<UfuncObject*>(result.get());
   object.twin.vectorcall = &call_ufunc;
-  object.twin.theirs = import_from("numpy", std::string(ufunc.name()).c_str()).release();
+  const Object numpy = Object::steal(PyImport_ImportModule("numpy"));
+  object.twin.theirs = find_counterpart(numpy, std::string(ufunc.name()).c_str());
   object.twin.attributes = dict_of({{"__name__", to_python(ufunc.name())},
                                     {"__qualname__", to_python(ufunc.name())},
                                     {"__module__", to_python(std::string_view("lazyfire"))},

@@ -57,7 +57,7 @@ def test_factorisations_are_steps(a):
 
 @pytest.mark.parametrize(
     ("name", "routine"),
-    [("cholesky", "potrf"), ("inv", "getrf"), ("svd", "gesdd"), ("eigvalsh", "syevd")],
+    [("cholesky", "potrf"), ("inv", "getrs"), ("svd", "gesdd"), ("eigvalsh", "syevd")],
 )
 def test_a_factorisation_that_can_fail_is_shown_as_having_run(a, name, routine):
     result = getattr(lf.linalg, name)(a @ a.T + lf.eye(40))
