@@ -28,7 +28,8 @@ PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject* type);
 
 /// Whether it becomes a method in a class, as Python's functions do and built-in ones do not.
 inline bool binds(PyObject* callable) {
-  return Py_TYPE(callable)->tp_descr_get != nullptr;
+  // From Python 3.13 a bound method has the slot too, and stays bound to its own object.
+  return Py_TYPE(callable)->tp_descr_get != nullptr && !PyMethod_Check(callable);
 }
 
 /// `owner.name`, kept for ever, or null if there is none.
