@@ -44,7 +44,7 @@ def make_inputs(xp: ModuleType) -> dict[str, Any]:
         "points": x[:-1].reshape(-1, 3),
         "stack": stack + stack.transpose(0, 2, 1),
     }
-    return {"n": SIZE, "side": SIDE} | {name: xp.asarray(a) for name, a in arrays.items()}
+    return {"n": SIZE, "side": SIDE} | {name: xp.array(a) for name, a in arrays.items()}
 
 
 # Arguments, and the functions that take them. Ufuncs choose their own, and the rest take `x`.
@@ -130,26 +130,18 @@ ARGUMENTS = {
     "x": "random.permutation",
 }
 
-# These do no work on elements, or hand files to NumPy.
-NOT_TIMED = {
-    *("array2string", "array_repr", "array_str", "broadcast_shapes", "can_cast", "finfo"),
-    *("get_printoptions", "geterr", "iinfo", "isdtype", "issubdtype", "load", "loadtxt"),
-    *("printoptions", "promote_types", "result_type", "save", "savetxt", "savez"),
-    *("savez_compressed", "set_printoptions", "seterr", "fromfile", "genfromtxt"),
-    *("base_repr", "binary_repr", "format_float_positional", "format_float_scientific"),
-    "fromstring",
-    "frombuffer",  # NumPy's is a view, and ours has to copy
-}
+# These do no work on elements.
+NOT_TIMED = {"broadcast_shapes", "can_cast", "finfo", "iinfo", "result_type"}
 
 
 def all_calls() -> dict[str, str]:
-    """The arguments, as Python source, for each function that lazyfire shares with NumPy."""
-    import lazyfire as lf
+    """The arguments, as Python source, for each function that is listed or that lazyfire runs."""
+    from lazyfire import _core
 
     listed = {name: source for source, names in ARGUMENTS.items() for name in names.split()}
     calls = {}
-    candidates = [*lf.__all__, *(f"linalg.{name}" for name in lf.linalg.__all__)]
-    for name in candidates + [name for name in listed if name.startswith("random.")]:
+    native = [*dir(_core), *(f"linalg.{name}" for name in dir(_core.linalg))]
+    for name in dict.fromkeys([*listed, *(name for name in native if "__" not in name)]):
         try:
             function = attrgetter(name)(np)
         except AttributeError:

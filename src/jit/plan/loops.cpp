@@ -202,7 +202,8 @@ bool has_costly_row_passes(const Draft& draft) {
 
 bool suits_lanes_outside(int advantage, const Size& outer_extent, const Size& inner_extent) {
   if (advantage > 0) return outer_extent >= smaller(inner_extent, short_extent);
-  return outer_extent > inner_extent && inner_extent < (advantage == 0 ? 64 : 8);
+  // Merging the lanes after each row costs more than gathering a row shorter than a vector.
+  return outer_extent > inner_extent && inner_extent < (advantage == 0 ? 64 : 16);
 }
 
 bool prefers_lanes_outside(const Draft& draft) {

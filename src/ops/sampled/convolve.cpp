@@ -18,13 +18,19 @@ using detail::as;
 using detail::between;
 using detail::fail;
 
+/// A row for each tap, so that neighbouring sums read neighbouring elements.
+Array windows_of(Array signal, const Array& taps) {
+  const std::int64_t count = signal.size() - taps.size() + 1;
+  return sliding_window_view(std::move(signal), {count});
+}
+
 Array window_products(Array signal, const Array& taps) {
-  return sliding_window_view(std::move(signal), {taps.size()}) * taps;
+  return windows_of(std::move(signal), taps) * detail::laid_along(taps, 0, 2);
 }
 
 Array sum_windows(Array products) {
   const DType dtype = products.dtype();
-  return sum(std::move(products), 1, {.dtype = dtype});
+  return sum(std::move(products), 0, {.dtype = dtype});
 }
 
 /// The `count` sums in which the taps hang over the start of the signal, the farthest first.
@@ -37,7 +43,7 @@ Array overhanging_sums(const Array& signal, const Array& taps, std::int64_t coun
   if (is_inexact(taps.dtype()) && !all(isfinite(taps)).item<bool>()) {
     // The padding must add nothing, but zero times such a tap is NaN.
     Array is_signal = detail::jit::iota({padded.size()}, int64, device) >= count;
-    products = where(sliding_window_view(std::move(is_signal), {taps.size()}), products, 0);
+    products = where(windows_of(std::move(is_signal), taps), products, 0);
   }
   return sum_windows(std::move(products));
 }
