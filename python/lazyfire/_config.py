@@ -34,6 +34,7 @@ def init(
     cpu_max_num_threads: int | str | None = _UNNAMED,
     cpu_block_dim: int | str | None = _UNNAMED,
     gpu_block_dim: int | str | None = _UNNAMED,
+    compile: str | None = _UNNAMED,
     debug: bool | None = _UNNAMED,
     print_ir: bool | None = _UNNAMED,
     kernel_profiler: bool | None = _UNNAMED,

@@ -34,6 +34,9 @@ struct Traits {
 
   /// Its BLAS computes `a @ a.T` as one triangle.
   bool blas_has_syrk = false;
+
+  /// Its BLAS has a `gemv_pair` that reads the matrix once.
+  bool blas_pairs_products = false;
 };
 
 /// One device. Work is ordered: each call sees the effects of the calls that returned before it.
@@ -45,6 +48,10 @@ class Backend {
   /// At least 16-byte aligned; throws MemoryError. Both are called under the graph lock.
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void release(void* data, std::size_t bytes) noexcept = 0;
+
+  /// Like `allocate`, but only memory that is zero already and takes no room until it is written.
+  /// Null if there is none, or if filling other memory would be better.
+  virtual void* allocate_untouched(std::size_t /*bytes*/) { return nullptr; }
 
   /// The host memory is free for other use once these return.
   virtual void upload(void* device, const void* host, std::size_t bytes) = 0;

@@ -48,6 +48,16 @@ struct Gemv {
   std::int64_t y_increment = 1;
 };
 
+/// Whether the product only waits for its matrix to arrive from memory, and a few stored rows fit in
+/// a core's cache.
+inline bool is_streamed(const Gemv& call) {
+  const std::int64_t rows = call.a.transposed ? call.n : call.m;
+  const std::int64_t row_bytes = (call.a.transposed ? call.m : call.n) * itemsize(call.dtype);
+  return !is_complex(call.dtype) && call.y_increment == 1 &&
+         (call.a.transposed || call.x.increment == 1) && rows >= 256 && row_bytes >= 2048 &&
+         row_bytes <= 256 << 10 && rows * row_bytes >= 8 << 20;
+}
+
 /// `c = a @ b`, where `a` is m x k, `b` is k x n, and `c` is m x n and never transposed.
 struct Gemm {
   DType dtype = float64;
@@ -83,6 +93,13 @@ class Blas {
 
   virtual void dot(const Dot& call) = 0;
   virtual void gemv(const Gemv& call) = 0;
+
+  /// Two streamed products of one matrix, which only the second has transposed. Its vector may be
+  /// the first's result. Each gets the bits that it would alone.
+  virtual void gemv_pair(const Gemv& along, const Gemv& across) {
+    gemv(along);
+    gemv(across);
+  }
   /// `m` and `n` are above 1.
   virtual void gemm(const Gemm& call) = 0;
 

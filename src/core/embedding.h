@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 #include "lazyfire/error.h"
 
@@ -21,6 +22,10 @@ struct HostHooks {
   /// Issues a warning in the interpreter's own way. May throw.
   void (*warn)(const char* message) = nullptr;
 };
+
+/// Sorts of int32 and int64 keys that are quicker than ours, and that any thread may call.
+using KeySort = int (*)(void* keys, std::int64_t count, void* unused);
+extern KeySort host_sorts[2];
 
 /// Set once, before any array exists.
 extern HostHooks host_hooks;

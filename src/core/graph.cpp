@@ -68,9 +68,10 @@ void free_node(Node* node) noexcept {
 
 }  // namespace
 
-Buffer::Buffer(Device device, std::int64_t bytes) : bytes_(bytes) {
+Buffer::Buffer(Device device, std::int64_t bytes, bool is_untouched) : bytes_(bytes) {
   Backend& owner = backend(device);
-  data_ = owner.allocate(bytes_);
+  data_ = is_untouched ? owner.allocate_untouched(bytes_) : owner.allocate(bytes_);
+  if (is_untouched && data_ == nullptr) return;
   owner_ = &owner;
   counters.bytes_allocated += bytes;
   live_bytes += bytes;
@@ -116,10 +117,10 @@ void redirect(Edge& edge, Node& value, Layout layout) {
   if (unwanted != nullptr) destroy(unwanted);
 }
 
-void allocate(Node& node) {
+void allocate(Node& node, bool is_untouched) {
   if (node.buffer.data() != nullptr || node.size == 0) return;
   try {
-    node.buffer = Buffer(node.device, node.bytes());
+    node.buffer = Buffer(node.device, node.bytes(), is_untouched);
   } catch (const MemoryError& error) {
     fail<MemoryError>("unable to allocate an array with shape {} and data type {}: {}", node.shape,
                       node.dtype, error.what());
@@ -175,7 +176,7 @@ void add_sharer(Node& node) {
     registry().shared.emplace(start_of(node), &node);
   }
   ++node.sharers;
-  if (node.extras != nullptr) node.extras->facts.clear();
+  if (node.extras != nullptr) node.extras->forget();
 }
 
 void remove_sharer(Node& node) noexcept {

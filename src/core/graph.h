@@ -22,6 +22,7 @@
 namespace lazyfire::detail {
 
 struct Node;
+class NodeRef;
 
 /// The terms on which memory is borrowed.
 struct Loan {
@@ -37,7 +38,8 @@ struct Loan {
 class Buffer {
  public:
   Buffer() = default;
-  Buffer(Device device, std::int64_t bytes);
+  /// With `is_untouched` it is from `Backend::allocate_untouched`, and so may stay empty.
+  Buffer(Device device, std::int64_t bytes, bool is_untouched = false);
   Buffer(void* data, Loan loan) : data_(data), loan_(new Loan(std::move(loan))) {}
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
@@ -94,7 +96,21 @@ struct NodeExtras {
     Bounds answer;
   };
 
+  /// The last view that a product could not address, and from its second use on a dense copy.
+  struct Packed {
+    Layout layout;
+    DType dtype = float64;
+    std::shared_ptr<NodeRef> copy = {};
+  };
+
+  /// Drops what depends on the values.
+  void forget() {
+    facts.clear();
+    packed = {};
+  }
+
   std::vector<Remembered> facts;
+  Packed packed;
   bool is_exported_for_good = false;
   std::int64_t misaligned_reads = 0;  ///< in elements
   Dims shifts;                        ///< of a node that is a rotation
@@ -115,7 +131,8 @@ struct NodeExtras {
 ///                buffer whose other elements are undefined.
 ///
 /// A Write is an effect rather than a value: it stores operand 1 through operand 0, displaced by
-/// operand 2 if there is one, and turns into Data once that is done.
+/// operand 2 if there is one, and turns into Data once that is done. Its `axis` is 1 if it may fold
+/// floats in any order.
 struct Node {
   [[gnu::always_inline]] Node(Op its_op, DType its_dtype, const Dims& its_shape, Device its_device)
       : op(its_op),
@@ -139,6 +156,7 @@ struct Node {
   bool is_misaligned = false;  ///< its lender has left it, and vector loads straddle cache lines
   bool ran_at_once = false;    ///< it is a result of `routine`, which could not wait
 
+  bool has_had_siblings = false;  ///< see jit/eval/siblings.h
   int references = 1;
   int reader_count = 0;
   int running_readers = 0;
@@ -298,11 +316,11 @@ inline void mark_evaluated(Node& node) noexcept {
 /// Call after every write to a value's memory.
 inline void mark_written(Node& node) noexcept {
   ++node.version;
-  if (node.extras != nullptr) node.extras->facts.clear();
+  if (node.extras != nullptr) node.extras->forget();
 }
 
-/// Gives the node memory, unless it has some.
-void allocate(Node& node);
+/// Gives the node memory, unless it has some. See `Buffer` for `is_untouched`.
+void allocate(Node& node, bool is_untouched = false);
 
 /// Counts an owner from outside in or out.
 void add_sharer(Node& node);

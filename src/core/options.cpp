@@ -18,6 +18,7 @@ constexpr int warp_size = 32;
 constexpr int largest_gpu_block = 1024;
 constexpr std::string_view boolean_values = "1/0, true/false or on/off";
 constexpr std::string_view level_names[] = {"debug", "info", "warning", "error", "off"};
+constexpr std::string_view compile_names[] = {"auto", "always", "never"};
 
 std::string lowercase(std::string_view text) {
   std::string result(text);
@@ -123,10 +124,11 @@ bool parse_cache_dir(std::string_view text, Settings& settings) {
   return true;
 }
 
-bool parse_log_level(std::string_view text, Settings& settings) {
-  const auto* found = std::find(std::begin(level_names), std::end(level_names), lowercase(text));
-  if (found == std::end(level_names)) return false;
-  settings.log_level = static_cast<LogLevel>(found - std::begin(level_names));
+template <class Choice, Choice Settings::* Field, const auto& Names>
+bool parse_choice(std::string_view text, Settings& settings) {
+  const auto* found = std::ranges::find(Names, lowercase(text));
+  if (found == std::end(Names)) return false;
+  settings.*Field = static_cast<Choice>(found - std::begin(Names));
   return true;
 }
 
@@ -147,6 +149,9 @@ std::string option_text(Device value) {
 }
 std::string option_text(LogLevel value) {
   return std::string(level_names[static_cast<int>(value)]);
+}
+std::string option_text(Compile value) {
+  return std::string(compile_names[static_cast<int>(value)]);
 }
 std::string option_text(const std::string& value) {
   return value;
@@ -192,12 +197,17 @@ constexpr Option all_options[] = {
                     parse_cpu_block),
     LAZYFIRE_OPTION(gpu_block_dim, "a multiple of 32 up to 1024, or auto (0)", "auto",
                     "Threads per GPU block.", parse_gpu_block),
+    LAZYFIRE_OPTION(compile, "auto, always or never", "auto",
+                    "`auto` fuses and compiles only what repays it. `always` does both at first "
+                    "use. `never` fuses at first use, and on the CPU interprets every kernel but "
+                    "one that could not be interrupted. The results are the same.",
+                    parse_choice<Compile, &Settings::compile, compile_names>),
     LAZYFIRE_OPTION(debug, boolean_values, "off",
                     "Evaluates operation by operation, checks the bounds of gathers and scatters, "
                     "and warns at the operation that first makes a NaN or an infinity.",
                     parse_switch<&Settings::debug>),
     LAZYFIRE_OPTION(print_ir, boolean_values, "off",
-                    "Prints the source of each kernel to standard output as it is compiled.",
+                    "Compiles each kernel at first use, and prints its source to standard output.",
                     parse_switch<&Settings::print_ir>),
     LAZYFIRE_OPTION(kernel_profiler, boolean_values, "off",
                     "Records every kernel, library call, copy and compilation for the profiler.",
@@ -210,7 +220,7 @@ constexpr Option all_options[] = {
     LAZYFIRE_OPTION(log_level, "debug, info, warning, error or off", "warning",
                     "The least severe messages that are shown. `info` adds a line for each "
                     "compilation.",
-                    parse_log_level),
+                    parse_choice<LogLevel, &Settings::log_level, level_names>),
 };
 
 #undef LAZYFIRE_OPTION

@@ -27,6 +27,9 @@ namespace lazyfire::detail {
 //   Nonzero                bools -> the flat positions of the true ones, which fill the output
 //   ComplexProduct         factors -> the last partial product along axis 0, or all of them
 //
+// Draw is: the uint64 state of one of NumPy's generators -> float64 values [a `Stream`, and for
+// PcgNormal the address of NumPy's `random_standard_normal`].
+//
 // Factorisations are LAPACK's, on `Matrices` of float64 or complex128. `info` has an int32 for each
 // matrix, which is 0 on success. An output that is not wanted is empty.
 //   Lu        a -> pivots, which count from 1; info
@@ -46,6 +49,7 @@ namespace lazyfire::detail {
   ROW(Search, "searchsorted", 2, 0)       \
   ROW(Nonzero, "nonzero", 1, 0)           \
   ROW(ComplexProduct, "prod", 1, 0)       \
+  ROW(Draw, "draw", 1, 1)                 \
   ROW(Lu, "getrf", 1, 1)                  \
   ROW(LuSolve, "getrs", 3, 1)             \
   ROW(Cholesky, "potrf", 1, 1)            \
@@ -58,6 +62,10 @@ namespace lazyfire::detail {
 #define LAZYFIRE_ENUMERATOR(routine, name, inputs, overwrites) routine,
 enum class Routine : std::uint8_t { LAZYFIRE_ROUTINES(LAZYFIRE_ENUMERATOR) };
 #undef LAZYFIRE_ENUMERATOR
+
+/// PCG64's state is the high and the low word of its position, and then of its increment. MT19937's
+/// is its 624 words, how many are used up, whether there is a spare normal, and the bits of that.
+enum class Stream : std::uint8_t { PcgUniform, PcgNormal, TwisterUniform, TwisterNormal };
 
 struct RoutineInfo {
   std::string_view name;

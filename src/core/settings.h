@@ -12,6 +12,8 @@ namespace lazyfire::detail {
 
 enum class LogLevel : std::uint8_t { Debug, Info, Warning, Error, Off };
 
+enum class Compile : std::uint8_t { Auto, Always, Never };
+
 struct Settings {
   Device device;
   DType default_fp = float64;
@@ -19,6 +21,7 @@ struct Settings {
   int cpu_max_num_threads = 1;
   std::int64_t cpu_block_dim = 0;  ///< iterations per task; 0 chooses automatically
   int gpu_block_dim = 0;           ///< threads per block; 0 chooses automatically
+  Compile compile = Compile::Auto;
   bool debug = false;
   bool print_ir = false;
   bool kernel_profiler = false;

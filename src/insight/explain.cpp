@@ -35,6 +35,8 @@ std::string_view reason_text(Reason reason) {
     case Reason::Reduction: return "the reduction has to finish before its consumer's loops start";
     case Reason::FoldOrder: return "fusing further would change the order of a sum or a product";
     case Reason::Shared: return "it reads memory that another library can write";
+    case Reason::Sibling: return "it shares costly work with a result that was asked for";
+    case Reason::Unplanned:
     case Reason::TooLarge: break;
   }
   return "the expression is too large for one kernel";

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy
 
+from lazyfire import _core
 from lazyfire._fallback import Facade, forward
+from lazyfire.random._bulk import BULK_DRAWS
 from lazyfire.random._fused_generator import FusedGenerator
 from lazyfire.random._fused_legacy import FusedRandomState
 from lazyfire.random._philox import Philox4x32, restored
@@ -22,8 +24,12 @@ _FUSED_STATE = "Philox4x32-10"
 
 def forward_draw(theirs: Any, name: str, **options: Any) -> Any:
     """One of NumPy's functions or methods that draw."""
-    kind = "pick" if name.rpartition(".")[2] in _PICKS else "draw"
-    return forward(theirs, name, _MODULE, kind=kind, **options)
+    method = name.rpartition(".")[2]
+    function = forward(theirs, name, _MODULE, kind="pick" if method in _PICKS else "draw", **options)
+    if bulk := BULK_DRAWS.get(method):
+        is_method = options.get("is_method")
+        _core._try_in_bulk(function, bulk if is_method else partial(bulk, numpy.random.mtrand._rand))
+    return function
 
 
 def draw_names(theirs: type) -> list[str]:

@@ -144,6 +144,19 @@ void resize_method(Self self, Handle new_shape, bool refcheck) {
   rebind(self.object, std::move(resized));
 }
 
+Object nested_lists(const Array& x, int axis, const char*& next) {
+  if (axis == x.ndim()) {
+    const char* const element = std::exchange(next, next + itemsize(x.dtype()));
+    if (x.dtype() != float64) return to_number(Scalar::load(x.dtype(), element));
+    return Object::steal(PyFloat_FromDouble(*reinterpret_cast<const double*>(element)));
+  }
+  Object list = Object::steal(PyList_New(x.shape()[axis]));
+  for (Py_ssize_t i = 0; i < x.shape()[axis]; ++i) {
+    PyList_SET_ITEM(list.get(), i, nested_lists(x, axis + 1, next).release());
+  }
+  return list;
+}
+
 void add_shape_methods(Scope type) {
   type.def("reshape(self, *shape, order='C', copy=None)",
            "The same elements in another shape; a view if strides can express it.",
@@ -208,8 +221,13 @@ void add_writing_methods(Scope type) {
 void add_reading_methods(Scope type) {
   type.def("item(self, *args)", "One element as a Python number.", &item_method);
   type.def("tolist(self)", "The elements as nested lists of Python numbers.", [](Self self) {
-    if (self.array.ndim() == 0) return to_number(self.array.item());
-    return call(to_numpy(self.array).attribute("tolist"), {});
+    constexpr std::int64_t most_read = 128;
+    const Array& x = self.array;
+    if (x.size() > most_read) return call(to_numpy(x).attribute("tolist"), {});
+    alignas(16) char elements[16 * most_read];
+    x.copy_to(elements, x.dtype());
+    const char* next = elements;
+    return nested_lists(x, 0, next);
   });
   type.def("tobytes(self, order='C') -> bytes", "The elements' bytes.",
            [](Self self, Handle order) {

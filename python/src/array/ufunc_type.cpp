@@ -202,15 +202,38 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged
   return or_numpy(apply_ufunc(object, invocation), object.twin.theirs, invocation);
 }
 
+enum class Folding : std::uint8_t { Reduce, Accumulate, Reduceat, At };
+
 /// Kernels fold by a few functions only. The others would take a launch for each step, so on the
 /// CPU NumPy's own loop is quicker, and its order gives its bits.
-void require_kernel_fold(const Ufunc& ufunc, const Array& x) {
-  constexpr std::string_view folded[] = {
-      "add",         "multiply",   "minimum",     "maximum",     "fmin",       "fmax",
-      "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor"};
-  if (x.device().is_cpu() && std::ranges::find(folded, ufunc.name()) == std::end(folded)) {
-    refuse(fmt::format("folding by {}", ufunc.name()));
+template <Folding how>
+bool is_numpys_fold(const Invocation& invocation) {
+  if (invocation.count < 1 || Py_TYPE(invocation.given[0]) != ufunc_type) return false;
+  const std::string_view name = Converter<Ufunc>::from(invocation.given[0]).name();
+  const auto arguments = invocation.all();
+  const auto found = std::ranges::find_if(arguments, is_array);
+  const Array* x = found != arguments.end() ? &unwrap(*found) : nullptr;
+  if (x == nullptr) return default_device().is_cpu();
+  if (!x->device().is_cpu()) return false;
+  const DType dtype = x->dtype();
+  if (how == Folding::Reduceat) {
+    constexpr std::int64_t long_segment = 1 << 15;
+    const Py_ssize_t count = invocation.count > 2 ? PyObject_Size(invocation.given[2]) : 0;
+    if (count < 0) PyErr_Clear();
+    if (count < 1 || x->size() / count < long_segment) return true;
   }
+  if (name == "add" || (name == "subtract" && how == Folding::At)) {
+    return how == Folding::At && dtype == float16;
+  }
+  if (name == "multiply") return how == Folding::At && (dtype == float16 || is_complex(dtype));
+  if (name == "minimum" || name == "maximum") {
+    return is_complex(dtype) || (how == Folding::At && dtype == float16);
+  }
+  if (name == "fmin" || name == "fmax") {
+    return is_complex(dtype) || (how != Folding::Reduce && is_inexact(dtype));
+  }
+  if (name.starts_with("logical_")) return how == Folding::At && dtype != bool_;
+  return name != "bitwise_and" && name != "bitwise_or" && name != "bitwise_xor";
 }
 
 void add_ufunc_methods(Scope type) {
@@ -219,24 +242,21 @@ void add_ufunc_methods(Scope type) {
       "Folds the axes with this function.",
       [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
          bool keepdims, Omissible<Array> initial, Handle where) {
-        require_kernel_fold(self, array);
         return out(
             self.reduce(std::move(array), axis,
                         {dtype, keepdims, fold_start(std::move(initial)), where_mask(where)}));
-      });
+      }).unless(is_numpys_fold<Folding::Reduce>);
   type.def(
       "accumulate(self, array, axis=0, dtype=None, out=None)", "The running fold along an axis.",
       [](const Ufunc& self, Array array, std::int64_t axis, std::optional<DType> dtype, Out out) {
-        require_kernel_fold(self, array);
         return out(self.accumulate(std::move(array), axis, dtype));
-      });
+      }).unless(is_numpys_fold<Folding::Accumulate>);
   type.def("reduceat(self, array, indices, axis=0, dtype=None, out=None)",
            "Folds the stretches of an axis that start at the indices.",
            [](const Ufunc& self, Array array, Array indices, std::int64_t axis,
               std::optional<DType> dtype, Out out) {
-             require_kernel_fold(self, array);
              return out(self.reduceat(std::move(array), std::move(indices), axis, dtype));
-           });
+           }).unless(is_numpys_fold<Folding::Reduceat>);
   type.def("outer(self, A, B, /, *, out=None, where=True, casting='same_kind', dtype=None)",
            "Applies the function to every pair of an element of `A` and one of `B`.",
            [](const Ufunc& self, Array a, Array b, Handle out, Handle where,
@@ -250,12 +270,11 @@ void add_ufunc_methods(Scope type) {
   type.def("at(self, a, indices, b=None, /)",
            "Updates `a[indices]` in place, once for each time that an element is named.",
            [](const Ufunc& self, Target a, Handle indices, std::optional<Array> b) {
-             if (self.name() != "subtract") require_kernel_fold(self, a.array);
              if (b && is_inexact(b->dtype()) && result_type(a.array, *b) != a.array.dtype()) {
                refuse("at with an operand that is wider than its target");
              }
              self.at(a.array, to_subscript(indices, a.array), std::move(b));
-           });
+           }).unless(is_numpys_fold<Folding::At>);
   type.without_fallback().def("__reduce__(self)", "Pickles the ufunc by name.",
                               [](const Ufunc& self) { return self.name(); });
   type.without_fallback().def("__repr__(self)", "The ufunc's name.", [](const Ufunc& self) {

@@ -292,12 +292,17 @@ Erased erase(Return (*function)(Parameters...)) {
 /// A module, or a type whose methods take `self` as their first parameter.
 class Scope {
  public:
+  using Condition = bool (*)(const struct Invocation&);
+
   class Definition {
    public:
     Definition(PyObject* scope, PyObject* value) : scope_(scope), value_(value) {}
 
     /// Another name for the same object.
     Definition alias(const char* name) const;
+
+    /// Such calls go to NumPy straight away. A refusal would first cost some microseconds.
+    Definition unless(Condition is_for_numpy) const;
 
    private:
     PyObject* scope_;

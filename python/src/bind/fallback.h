@@ -13,6 +13,7 @@ struct Handling {
   enum class Kind : std::uint8_t {
     Fallback,  ///< is counted
     Library,   ///< for a caller that knows only NumPy, and so gets NumPy's arrays
+    Quicker,   ///< we have the function, but NumPy's is the better one for this call
     Create,    ///< makes an array, of a default type unless it names another
     Draw,      ///< the same, of random numbers
     Pick,      ///< picks or shuffles at random; a list stays the caller's own object
@@ -27,6 +28,11 @@ PyObject* call_numpy(PyObject* theirs, const Invocation& invocation, Handling ha
 
 /// The same for an operator, a method or a protocol of an array, which any caller may reach.
 PyObject* leave_to_numpy(PyObject* theirs, const Invocation& invocation) noexcept;
+
+/// Whether the arguments are our arrays on the CPU and plain values, none beyond this size, under
+/// options that NumPy would honour.
+bool is_small_call(const Invocation& invocation, std::int64_t elements) noexcept;
+PyObject* borrow_numpy_loop(PyObject* theirs, const Invocation& invocation) noexcept;
 
 /// For when our function has raised, before changing anything. If that was over its arguments,
 /// NumPy decides: it may take them, and otherwise its exception is raised, with ours as a note.

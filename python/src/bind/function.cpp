@@ -19,6 +19,8 @@ struct FunctionObject {
   const char* text;
   const Signature* parsed;  // null until it is needed
   Erased erased;
+  Scope::Condition numpy_if;
+  std::int64_t numpy_up_to;
   bool computes;
   bool is_array_method;
 };
@@ -215,12 +217,19 @@ PyObject* call_function(PyObject* self, PyObject* const* given, std::size_t flag
   const Invocation invocation{given, count, names};
   PyObject* theirs = function.twin.theirs;
   if (is_left_to_numpy(function)) return leave_to_numpy(theirs, invocation);
+  if (function.numpy_if != nullptr) {
+    const int answer = guarded_status([&] { return function.numpy_if(invocation) ? 1 : 0; });
+    if (answer != 0) return answer > 0 ? leave_to_numpy(theirs, invocation) : nullptr;
+  }
+  if (function.numpy_up_to > 0 && is_small_call(invocation, function.numpy_up_to)) {
+    return borrow_numpy_loop(theirs, invocation);
+  }
   PyObject* result = guarded([&] {
-    const RunningCall running(invocation);
+    RunningCall running(invocation);
     const Signature& signature = signature_of(function);
     const auto invoke = [&](PyObject* const* values) {
       const Call call{&signature, values};
-      return function.erased.invoke(function.erased.pointer, values, &call);
+      return running.run([&] { return function.erased.invoke(function.erased.pointer, values, &call); });
     };
     if (names != nullptr || count < signature.plain_from || count > signature.plain_to) {
       return invoke(Arguments(signature, given, count, names).values());
@@ -340,7 +349,8 @@ Scope::Definition Scope::add(const char* signature, const char* doc, const Erase
 Scope::Definition Scope::def_like(const char* name, Handle model) const {
   const FunctionObject& function = as_function(model.get());
   return (function.computes ? *this : without_arithmetic())
-      .add(name, function.text, model.attribute("__doc__"), function.erased);
+      .add(name, function.text, model.attribute("__doc__"), function.erased)
+      .unless(function.numpy_if);
 }
 
 Scope::Definition Scope::set(const char* name, Handle value) const {
@@ -350,6 +360,11 @@ Scope::Definition Scope::set(const char* name, Handle value) const {
   }
   checked(PyObject_SetAttrString(scope_, name, value.get()));
   return {scope_, value.get()};
+}
+
+Scope::Definition Scope::Definition::unless(Condition is_for_numpy) const {
+  as_function(value_).numpy_if = is_for_numpy;
+  return *this;
 }
 
 Scope::Definition Scope::Definition::alias(const char* name) const {
@@ -393,6 +408,16 @@ void define_function_type(Scope module) {
   seal(function_type);
   seal(binding_function_type);
   module.set("_Function", as_object(function_type));
+  module.def("_leave_small_calls(function, elements)",
+             "Makes a function use NumPy's loop for arrays of up to so many elements.",
+             [](Handle function, std::int64_t elements) {
+               if (PyObject_TypeCheck(function.get(), function_type) == 0 ||
+                   as_twin(function.get()).theirs == nullptr) {
+                 function.reject("a function that NumPy has too");
+               }
+               as_function(function.get()).numpy_up_to = elements;
+             });
+  detail::jit::may_postpone = &RunningCall::may_postpone;
 }
 
 }  // namespace lazyfire::python

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "bind/cpython.h"
+#include "bind/engine.h"
 
 #include <span>
 #include <utility>
+#include <climits>
 
 namespace lazyfire::python {
 
@@ -27,23 +29,56 @@ void mark_if_temporary(PyObject* object);
 /// its target is shared.
 void mark_if_written_at_once(PyObject* target, PyObject* source);
 
-/// Makes a call known to whatever turns its result into a number.
+/// Makes a call known to whatever turns its result into a number, and to the steps that meet shared
+/// memory (jit/record/sharing.h).
 class RunningCall {
  public:
   explicit RunningCall(const Invocation& invocation)
-      : outer_(std::exchange(innermost, &invocation)) {}
+      : invocation_(invocation), outer_(std::exchange(innermost, this)) {}
   RunningCall(const RunningCall&) = delete;
   RunningCall& operator=(const RunningCall&) = delete;
   ~RunningCall() { innermost = outer_; }
 
   static void mark_temporaries() {
     if (innermost == nullptr) return;
-    for (PyObject* argument : innermost->all()) mark_if_temporary(argument);
+    for (PyObject* argument : innermost->invocation_.all()) mark_if_temporary(argument);
+  }
+
+  /// Not if the call has run the program's own code, which could write to the memory next.
+  static bool may_postpone() {
+    if (innermost == nullptr || innermost->depth_ != python_depth()) return false;
+    return innermost->has_postponed_ = true;
+  }
+
+  /// Runs `body`, and then what it has postponed.
+  template <class Body>
+  Object run(const Body& body) {
+    depth_ = python_depth();
+    Object result;
+    try {
+      result = body();
+    } catch (...) {
+      if (has_postponed_) detail::jit::finish_postponed();
+      throw;
+    }
+    if (has_postponed_) detail::jit::finish_postponed();
+    return result;
   }
 
  private:
-  static inline constinit thread_local const Invocation* innermost = nullptr;
-  const Invocation* outer_;
+  static int python_depth() {
+#if PY_VERSION_HEX >= 0x030C0000
+    return PyThreadState_Get()->py_recursion_remaining;
+#else
+    return PyThreadState_Get()->recursion_remaining;
+#endif
+  }
+
+  static inline constinit thread_local RunningCall* innermost = nullptr;
+  const Invocation& invocation_;
+  RunningCall* outer_;
+  int depth_ = INT_MIN;
+  bool has_postponed_ = false;
 };
 
 }  // namespace lazyfire::python

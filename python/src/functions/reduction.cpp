@@ -4,6 +4,10 @@
 #include "bind/binding.h"
 #include "host/arguments.h"
 #include "lazyfire/statistics.h"
+#include "bind/array_object.h"
+#include "bind/invocation.h"
+#include "host/plain_numbers.h"
+#include "host/order.h"
 
 namespace lazyfire::python {
 namespace {
@@ -76,6 +80,20 @@ Result bound_cumulative(Array a, OptionalAxis axis, std::optional<DType> dtype, 
 
 }  // namespace
 
+/// Kernels widen such elements to the size of a position. If there is nothing to fuse, NumPy's loop
+/// takes four times as many at once.
+bool searches_narrow_rows(const Invocation& invocation) {
+  if (invocation.count < 1 || !is_array(invocation.given[0])) return false;
+  const Array& x = unwrap(invocation.given[0]);
+  const bool has_axis = invocation.all().size() > 1;
+  if (has_axis) {
+    const auto axis = python_integer(invocation.all()[1]);
+    if (axis != -1 && axis != x.ndim() - 1) return false;
+  }
+  return itemsize(x.dtype()) < 4 && x.dtype() != float16 && x.device().is_cpu() && x.ndim() > 0 &&
+         x.shape().back() >= 64 && has_order(x, Order::C) && detail::jit::is_evaluated(x);
+}
+
 LAZYFIRE_BINDINGS(reduction, m) {
   m.def("sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=..., where=True)",
         "The sum along the axes.", &bound_total<sum>);
@@ -110,9 +128,9 @@ LAZYFIRE_BINDINGS(reduction, m) {
       "The standard deviation along the axes.", &bound_spread<stddev>);
 
   m.def("argmin(a, axis=None, out=None, *, keepdims=False)",
-        "The first position of the smallest element.", &bound_position<argmin>);
+        "The first position of the smallest element.", &bound_position<argmin>).unless(searches_narrow_rows);
   m.def("argmax(a, axis=None, out=None, *, keepdims=False)",
-        "The first position of the largest element.", &bound_position<argmax>);
+        "The first position of the largest element.", &bound_position<argmax>).unless(searches_narrow_rows);
 
   m.def("cumsum(a, axis=None, dtype=None, out=None)",
         "The running sum along an axis, or of the flattened array.", &bound_running<cumsum>);

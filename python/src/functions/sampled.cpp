@@ -33,7 +33,7 @@ LAZYFIRE_BINDINGS(sampled, m) {
   m.def("trapezoid(y, x=None, dx=1.0, axis=-1)", "The integral by the trapezoidal rule.",
         trapezoid);
   m.def("unwrap(p, discont=None, axis=-1, *, period=6.283185307179586)",
-        "Removes large jumps by adding whole periods.", unwrap);
+        "Removes large jumps by adding whole periods.", lazyfire::unwrap);
   m.def("interp(x, xp, fp, left=None, right=None, period=None)",
         "The piecewise linear function through the points `(xp, fp)`, at `x`.",
         [](Array x, Array xp, Array fp, std::optional<Array> left, std::optional<Array> right,

@@ -1,6 +1,7 @@
 // Sorting, searching and sets.
 #include <string_view>
 #include <utility>
+#include <memory>
 
 #include "bind/binding.h"
 #include "bind/engine.h"
@@ -10,6 +11,9 @@
 #include "lazyfire/sampled.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
+#include "bind/array_object.h"
+#include "bind/invocation.h"
+#include "host/numpy_arrays.h"
 
 namespace lazyfire::python {
 namespace {
@@ -17,6 +21,8 @@ namespace {
 using detail::fail;
 using OptionalAxis = std::optional<std::int64_t>;
 using OptionalText = std::optional<std::string_view>;
+
+constexpr std::int64_t worth_sorting_for_ties = 1 << 15;
 
 void require_no_fields(Handle order) {
   if (!order.is_none()) fail<ValueError>("cannot specify order when the array has no fields");
@@ -45,12 +51,35 @@ std::vector<std::int64_t> partition_ranks(const Array& kth, std::string_view kin
   return kth.to_vector<std::int64_t>();
 }
 
-/// Only the order of equal elements is open, so a large array of floats is sorted in the hope that
-/// it has none.
+/// The one thread that a short sort gets would gain nothing on NumPy's loop, and lose by making keys.
+std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOptions options) {
+  constexpr std::int64_t worth_threads = 1 << 15;
+  if (!a.device().is_cpu() || a.size() == 0 || a.size() >= worth_threads || a.ndim() == 0 ||
+      (axis != -1 && axis != a.ndim() - 1) || options.descending || options.stable ||
+      detail::settings().compile != detail::Compile::Auto ||
+      detail::is_transposed(detail::Internals::layout(a))) {
+    return std::nullopt;
+  }
+  PyArray_SortFunc* const sort_row = numpy_sort(a.dtype());
+  if (sort_row == nullptr) return std::nullopt;
+  const auto values = std::make_unique_for_overwrite<char[]>(a.nbytes());
+  a.copy_to(values.get(), a.dtype());
+  const std::int64_t length = a.shape().back();
+  for (std::int64_t start = 0; start < a.size(); start += length) {
+    sort_row(&values[start * itemsize(a.dtype())], length, nullptr);
+  }
+  return detail::jit::upload(values.get(), a.shape(), a.dtype(), cpu);
+}
+
+bool is_on_the_cpu(const Invocation& invocation) {
+  return invocation.count > 0 && is_array(invocation.given[0]) &&
+         unwrap(invocation.given[0]).device().is_cpu();
+}
+
+/// Only the order of equal elements is open, so a large array of doubles is sorted in the hope that
+/// it has none. So many floats nearly always have some.
 Array argsort_as_numpy(Array a, OptionalAxis axis) {
-  constexpr std::int64_t worth_trying = 1 << 15;
-  if (a.size() < worth_trying || a.dtype() < float32 || is_complex(a.dtype()))
-    leave_open_order_to_numpy(a);
+  if (a.size() < worth_sorting_for_ties || a.dtype() != float64) leave_open_order_to_numpy(a);
   if (!axis) a = ravel(std::move(a));
   Array positions = argsort(a, axis.value_or(0));
   if (!a.device().is_cpu()) return positions;
@@ -59,12 +88,28 @@ Array argsort_as_numpy(Array a, OptionalAxis axis) {
   return positions;
 }
 
+bool is_axis_alone(const Invocation& invocation) {
+  return invocation.count == 2 ||
+         PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(invocation.names, 0), "axis") == 0;
+}
+
+/// The usual calls for which `argsort_as_numpy` would refuse.
+bool has_open_order(const Invocation& invocation) {
+  if (!is_on_the_cpu(invocation)) return false;
+  const Array& a = unwrap(invocation.given[0]);
+  const auto rest = invocation.all().subspan(1);
+  return (a.size() < worth_sorting_for_ties || a.dtype() != float64) &&
+         (rest.empty() || (rest.size() == 1 && PyLong_CheckExact(rest[0]) && is_axis_alone(invocation)));
+}
+
 void bind_orderings(Scope m) {
   m.def("sort(a, axis=-1, kind=None, order=None, *, stable=None, descending=False)",
         "A sorted copy. NaN comes last in either direction.",
         [](Array a, OptionalAxis axis, OptionalText kind, Handle order, std::optional<bool> stable,
            bool descending) {
-          return sort(std::move(a), axis, sort_options(kind, order, stable, descending));
+          const SortOptions options = sort_options(kind, order, stable, descending);
+          std::optional<Array> sorted = sorted_by_numpy(a, axis, options);
+          return sorted ? *std::move(sorted) : sort(std::move(a), axis, options);
         });
   m.def("argsort(a, axis=-1, kind=None, order=None, *, stable=None, descending=False)",
         "The indices that would sort the array.",
@@ -73,19 +118,19 @@ void bind_orderings(Scope m) {
           const SortOptions options = sort_options(kind, order, stable, descending);
           if (options.stable || descending) return argsort(std::move(a), axis, options);
           return argsort_as_numpy(std::move(a), axis);
-        });
+        }).unless(has_open_order);
   m.def("partition(a, kth, axis=-1, kind='introselect', order=None)",
         "A copy with the `kth` elements in their sorted places, and the rest on the right sides.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
           leave_open_order_to_numpy(a);
           return partition(std::move(a), partition_ranks(kth, kind, order), axis);
-        });
+        }).unless(is_on_the_cpu);
   m.def("argpartition(a, kth, axis=-1, kind='introselect', order=None)",
         "The indices that would partition the array.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
           leave_open_order_to_numpy(a);
           return argpartition(std::move(a), partition_ranks(kth, kind, order), axis);
-        });
+        }).unless(is_on_the_cpu);
   m.def("lexsort(keys, axis=-1)", "The stable order by the last key, then by the ones before it.",
         lexsort);
   m.def("searchsorted(a, v, side='left', sorter=None)",

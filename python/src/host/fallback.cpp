@@ -1,7 +1,8 @@
 #include "bind/array_object.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
+#include <memory_resource>
 
 #include "bind/callers.h"
 #include "bind/engine.h"
@@ -12,6 +13,7 @@
 #include "host/numpy_arrays.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
+#include "host/plain_numbers.h"
 
 namespace lazyfire::python {
 namespace {
@@ -88,9 +90,11 @@ Array in_default_type(Array x) {
 /// One call's way to NumPy and back.
 class Crossing {
  public:
+  // NOLINTNEXTLINE(*-member-init): `bytes_` is raw memory
   Crossing(const Invocation& invocation, Handling handling) : handling_(handling) {
     const std::span<PyObject* const> arguments = invocation.all();
-    std::vector<Object> names;
+    std::pmr::vector<Object> names(&room_);
+    values_.reserve(arguments.size());
     for (Py_ssize_t i = 0; i < std::ssize(arguments); ++i) {
       const Handle argument = arguments[i];
       if (is_named(invocation, i, "device")) {
@@ -105,7 +109,9 @@ class Crossing {
       values_.push_back(outward(argument, 0));
     }
     count_ = invocation.count;
-    if (!names.empty()) names_ = tuple_of(names);
+    if (!names.empty()) {
+      names_ = std::ssize(names) == PyTuple_GET_SIZE(invocation.names) ? Object(Handle(invocation.names)) : tuple_of(names);
+    }
   }
 
   Object run(PyObject* theirs) {
@@ -136,8 +142,8 @@ class Crossing {
   }
 
  private:
-  PyObject* invoke(PyObject* theirs) const {
-    std::vector<PyObject*> values;
+  PyObject* invoke(PyObject* theirs) {
+    std::pmr::vector<PyObject*> values(&room_);
     values.reserve(values_.size());
     for (const Object& value : values_) values.push_back(value.get());
     return PyObject_Vectorcall(theirs, values.data(), count_, names_.get());
@@ -152,7 +158,8 @@ class Crossing {
              const Object unwrapped = call(import_from("lazyfire._protocols", "unwrap_array_likes"),
                                            {error, tuple_of(values_)});
              if (unwrapped.is_none()) raise_again(std::move(error));
-             values_ = unwrapped.items();
+             const std::vector<Object> items = unwrapped.items();
+             values_.assign(items.begin(), items.end());
              return 1;
            }) == 1;
   }
@@ -213,16 +220,19 @@ class Crossing {
     return wrap(creates && !names_dtype_ ? in_default_type(std::move(x)) : std::move(x));
   }
 
+  // The usual call allocates nothing.
+  std::array<std::byte, 1024> bytes_;
+  std::pmr::monotonic_buffer_resource room_{bytes_.data(), bytes_.size()};
   Handling handling_;
-  std::vector<Object> values_;
+  std::pmr::vector<Object> values_{&room_};
   Py_ssize_t count_ = 0;
   Object names_;
   bool names_dtype_ = false;
   std::optional<Device> named_device_;
   std::optional<Device> device_;
   std::vector<HostMirror> mirrors_;
-  std::unordered_map<PyObject*, Object> views_;      // of each of our arrays
-  std::unordered_map<PyObject*, Object> originals_;  // of each array that NumPy was given
+  std::pmr::map<PyObject*, Object> views_{&room_};      // of each of our arrays
+  std::pmr::map<PyObject*, Object> originals_{&room_};  // of each array that NumPy was given
 };
 
 /// "numpy.fft.rfft", for the profile.
@@ -243,6 +253,23 @@ bool has_keyword_of_ours(const Invocation& invocation) {
     if (is_named(invocation, i, "descending")) return true;
   }
   return false;
+}
+
+// An integer may be the size of the result.
+bool is_small_value(PyObject* value, std::int64_t elements, bool& has_array, int depth = 0) {
+  if (is_array(value)) {
+    has_array = true;
+    return unwrap(value).size() <= elements && unwrap(value).device().is_cpu();
+  }
+  if (PyLong_CheckExact(value)) return python_integer(value).value_or(INT64_MAX) <= elements;
+  if (!PyList_CheckExact(value) && !PyTuple_CheckExact(value)) {
+    return value == Py_None || PyFloat_Check(value) || PyBool_Check(value) ||
+           PyUnicode_CheckExact(value) || PyType_Check(value) || is_numpy_scalar(value, int64);
+  }
+  const std::span items(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value));
+  return depth < 2 && items.size() <= 16 && std::ranges::all_of(items, [&](PyObject* item) {
+           return is_small_value(item, elements, has_array, depth + 1);
+         });
 }
 
 Handling handling_for_caller() {
@@ -275,6 +302,22 @@ PyObject* call_numpy(PyObject* theirs, const Invocation& invocation, Handling ha
 
 PyObject* leave_to_numpy(PyObject* theirs, const Invocation& invocation) noexcept {
   return call_numpy(theirs, invocation, handling_for_caller());
+}
+
+bool is_small_call(const Invocation& invocation, std::int64_t elements) noexcept {
+  bool has_array = false;
+  const auto is_small = [&](PyObject* value) {
+    return is_small_value(value, elements, has_array);
+  };
+  if (!std::ranges::all_of(invocation.all(), is_small) || !has_array) return false;
+  const detail::Settings& settings = detail::settings();  // an array exists, so this cannot throw
+  return settings.compile == detail::Compile::Auto && !settings.debug && settings.device.is_cpu() &&
+         settings.default_fp == float64 && settings.default_ip == int64 &&
+         !has_keyword_of_ours(invocation) && current_caller() == Caller::Program;
+}
+
+PyObject* borrow_numpy_loop(PyObject* theirs, const Invocation& invocation) noexcept {
+  return call_numpy(theirs, invocation, {Kind::Quicker});
 }
 
 PyObject* retry_in_numpy(PyObject* theirs, const Invocation& invocation) noexcept {

@@ -1,10 +1,13 @@
 // NumPy's functions as ours: those that we lack, and those that we cover in part, in Python.
 #include "bind/array_object.h"
 
+#include <algorithm>
+
 #include "bind/callers.h"
 #include "bind/fallback.h"
 #include "bind/twin.h"
 #include "host/arguments.h"
+#include "host/plain_numbers.h"
 
 namespace lazyfire::python {
 namespace {
@@ -12,6 +15,7 @@ namespace {
 struct Forwarder {
   Twin twin;
   PyObject* ours;  // tried first, if there is one; `attributes` owns it
+  PyObject* bulk;  // the same for a call that names a large size, unless it returns NotImplemented
   Handling handling;
   bool is_method;
 };
@@ -21,6 +25,23 @@ PyTypeObject* forwarder_type = nullptr;
 Forwarder& as_forwarder(Handle object) {
   if (Py_TYPE(object.get()) != forwarder_type) object.reject("a forwarded function");
   return *reinterpret_cast<Forwarder*>(object.get());
+}
+
+// A rough guess: all the positive integers, multiplied.
+bool names_large_size(const Invocation& invocation) {
+  constexpr double large = 1 << 14;
+  double product = 1;
+  const auto include = [&](PyObject* item) {
+    product *= static_cast<double>(std::max<std::int64_t>(plain_integer(item).value_or(1), 1));
+  };
+  for (PyObject* argument : invocation.all()) {
+    if (!Handle(argument).is_sequence()) {
+      include(argument);
+    } else if (PySequence_Fast_GET_SIZE(argument) <= max_rank) {
+      std::for_each_n(PySequence_Fast_ITEMS(argument), PySequence_Fast_GET_SIZE(argument), include);
+    }
+  }
+  return product >= large;
 }
 
 PyObject* call_forwarder(PyObject* self, PyObject* const* given, std::size_t flagged_count,
@@ -36,6 +57,11 @@ PyObject* call_forwarder(PyObject* self, PyObject* const* given, std::size_t fla
   // NumPy's generators call their own methods, and pass the results to compiled code.
   const bool is_for_library =
       forwarder.is_method && (current_caller() == Caller::Library || is_drawing_in_numpy());
+  if (forwarder.bulk != nullptr && !is_for_library && names_large_size(invocation)) {
+    PyObject* result = PyObject_Vectorcall(forwarder.bulk, given, flagged_count, names);
+    if (result != Py_NotImplemented) return result;
+    Py_DECREF(result);
+  }
   return call_numpy(theirs, invocation,
                     is_for_library ? Handling{Handling::Kind::Library} : forwarder.handling);
 }
@@ -56,7 +82,7 @@ void try_first(Handle function, Handle ours) {
 Object make_forwarder(Object theirs, Object attributes, std::string_view kind,
                       std::optional<Device> device, bool is_method) {
   const auto handling =
-      parse_choice<Handling::Kind>("kind", kind, {"fallback", "library", "create", "draw", "pick"});
+      parse_choice<Handling::Kind>("kind", kind, {"fallback", "library", "quicker", "create", "draw", "pick"});
   Object object = Object::steal(PyType_GenericAlloc(forwarder_type, 0));
   Forwarder& forwarder = as_forwarder(object);
   forwarder.twin.vectorcall = &call_forwarder;
@@ -81,6 +107,23 @@ LAZYFIRE_BINDINGS(forward, m) {
   m.set("_Forwarder", as_object(forwarder_type));
   m.def("_forward(theirs, attributes, kind, device, is_method)",
         "A function that calls NumPy's, and has this dict of attributes.", &make_forwarder);
+  m.def("_try_in_bulk(function, bulk)", "Offers a forwarded function's large calls to `bulk`.",
+        [](Handle function, Handle bulk) {
+          Forwarder& forwarder = as_forwarder(function);
+          checked(PyDict_SetItemString(forwarder.twin.attributes, "_bulk", bulk.get()));
+          forwarder.bulk = bulk.get();
+        });
+  m.def("_continue_stream(stream, state, shape, sampler)",
+        "The later state and the values of one of NumPy's streams: the routine Draw.",
+        [](int stream, Array state, const Dims& shape, std::int64_t sampler) {
+          const std::int64_t words = stream < static_cast<int>(detail::Stream::TwisterUniform) ? 4 : 627;
+          detail::check_shape(shape, float64);
+          if (state.dtype() != uint64 || state.shape() != Dims{words} || shape.product() == 0) {
+            throw ValueError("this is no state of that stream, or there is nothing to draw");
+          }
+          const detail::Call draw{detail::Routine::Draw, {stream, sampler}, 10 * static_cast<double>(shape.product())};
+          return detail::jit::call_routine(draw, {&state, 1}, {{shape, float64}}, true);
+        });
   m.def("_try_first(function, ours)",
         "Makes a forwarded function call NumPy's only if `ours` refuses; None undoes that.",
         &try_first);

@@ -87,26 +87,60 @@ Array stack_items(Handle sequence, std::optional<DType> dtype, Device device) {
   return ascontiguousarray(stack(std::move(rows)));
 }
 
-/// A short list of Python floats and float64 scalars, such as the right side of an ODE gives, needs
-/// no help from NumPy.
-std::optional<Array> from_short_float_list(Handle object, Device device) {
-  constexpr Py_ssize_t longest = 32;
-  const Py_ssize_t count = object.is_sequence() ? PySequence_Fast_GET_SIZE(object.get()) : 0;
-  if (count == 0 || count > longest) return std::nullopt;
-  double values[longest];
-  for (Py_ssize_t i = 0; i < count; ++i) {
-    PyObject* item = PySequence_Fast_GET_ITEM(object.get(), i);
-    if (!PyFloat_CheckExact(item) && !is_numpy_scalar(item, float64)) return std::nullopt;
-    values[i] = PyFloat_AS_DOUBLE(item);
+/// Short nested lists of floats and integers, such as the right side of an ODE gives, need no help
+/// from NumPy.
+class ShortList {
+ public:
+  std::optional<Array> read(PyObject* list, std::optional<DType> dtype) {
+    for (PyObject* level = list; is_list(level) && shape_.size() < 3;
+         level = PySequence_Fast_GET_ITEM(level, 0)) {
+      const Py_ssize_t length = PySequence_Fast_GET_SIZE(level);
+      if (length == 0 || length > longest) return std::nullopt;
+      shape_.push_back(length);
+    }
+    if (shape_.empty() || shape_.product() > longest || !add(list, 0)) return std::nullopt;
+    const detail::Settings& settings = detail::settings();
+    const DType type = dtype.value_or(has_float_ ? settings.default_fp : settings.default_ip);
+    if (type == float64) return jit::upload(reals_.data(), shape_, float64, cpu);
+    if (type == int64 && !has_float_) return jit::upload(integers_.data(), shape_, int64, cpu);
+    return std::nullopt;
   }
-  return jit::upload(values, {count}, float64, device);
-}
+
+ private:
+  static constexpr Py_ssize_t longest = 64;
+
+  static bool is_list(PyObject* object) {
+    return PyList_CheckExact(object) || PyTuple_CheckExact(object);
+  }
+
+  bool add(PyObject* item, int depth) {
+    if (depth < shape_.size()) {
+      if (!is_list(item) || PySequence_Fast_GET_SIZE(item) != shape_[depth]) return false;
+      return std::all_of(PySequence_Fast_ITEMS(item), PySequence_Fast_ITEMS(item) + shape_[depth],
+                         [&](PyObject* inner) { return add(inner, depth + 1); });
+    }
+    if (PyFloat_CheckExact(item) || is_numpy_scalar(item, float64)) {
+      reals_[count_++] = PyFloat_AS_DOUBLE(item);
+      return has_float_ = true;
+    }
+    const std::optional<std::int64_t> integer = plain_integer(item);
+    if (!integer) return false;
+    integers_[count_] = *integer;
+    reals_[count_++] = static_cast<double>(*integer);
+    return true;
+  }
+
+  Dims shape_;
+  std::size_t count_ = 0;
+  bool has_float_ = false;
+  std::array<double, longest> reals_;
+  std::array<std::int64_t, longest> integers_;
+};
 
 Array convert_foreign(Handle object, std::optional<DType> dtype, std::optional<Device> device) {
-  if (dtype.value_or(detail::settings().default_fp) == float64 && default_device().is_cpu()) {
-    if (auto short_list = from_short_float_list(object, device.value_or(cpu))) {
-      return std::move(*short_list);
-    }
+  if (object.is_sequence() && device.value_or(default_device()).is_cpu()) {
+    ShortList list;  // NOLINT(*-member-init): it reads only what it has written
+    if (std::optional<Array> values = list.read(object.get(), dtype)) return *std::move(values);
   }
   if (PyArray_Check(object.get()) && can_read(object)) {
     Array x = share_from_numpy(object, device.value_or(default_device()));

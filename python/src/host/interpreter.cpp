@@ -8,6 +8,7 @@
 #include "bind/binding.h"
 #include "bind/engine.h"
 #include "host/interpreter.h"
+#include "host/numpy_arrays.h"
 
 namespace lazyfire::python {
 namespace {
@@ -90,6 +91,9 @@ void install_host_hooks() {
   detail::host_hooks.begin_blocking = &drop_gil;
   detail::host_hooks.end_blocking = &retake_gil;
   detail::host_hooks.interrupt_requested = &interrupt_requested;
+  detail::host_sorts[0] = numpy_sort(int32);
+  detail::host_sorts[1] = numpy_sort(int64);
+  if (getenv("HWY")) detail::host_sorts[0] = detail::host_sorts[1] = nullptr;
   Py_AtExit(&detail::drain_before_exit);
 }
 

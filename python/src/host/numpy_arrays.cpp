@@ -53,6 +53,12 @@ detail::Layout layout_of(Handle host, DType dtype) {
   return layout;
 }
 
+PyArray_SortFunc* numpy_sort(DType dtype) {
+  if (!is_integer(dtype) && dtype != float32 && dtype != float64) return nullptr;
+  auto* descriptor = reinterpret_cast<PyArray_Descr*>(numpy_dtype(dtype));
+  return PyDataType_GetArrFuncs(descriptor)->sort[NPY_QUICKSORT];
+}
+
 bool can_read(Handle host) {
   PyArrayObject* array = as_numpy(host);
   if (!match_dtype(reinterpret_cast<PyObject*>(PyArray_DESCR(array))) ||

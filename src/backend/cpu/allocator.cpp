@@ -97,6 +97,10 @@ void* CachingAllocator::allocate(std::size_t bytes) {
   return block;
 }
 
+void* CachingAllocator::allocate_untouched(std::size_t bytes) {
+  return bytes >= huge_page_bytes && find_large(bytes) == large_.rend() ? allocate_large(bytes) : nullptr;
+}
+
 void CachingAllocator::release(void* data, std::size_t bytes) noexcept {
   if (bytes <= largest_small_block) {
     // Starting afresh keeps sizes that are no longer in use from filling the cache.
@@ -158,10 +162,14 @@ void* CachingAllocator::allocate_large(std::size_t bytes) {
 }
 
 /// The most recently freed block that fits closely, which is the likeliest to be in a CPU cache.
-CachingAllocator::LargeBlock* CachingAllocator::reuse_large(std::size_t bytes) {
-  const auto found = std::find_if(large_.rbegin(), large_.rend(), [bytes](const LargeBlock* block) {
+auto CachingAllocator::find_large(std::size_t bytes) -> std::vector<LargeBlock*>::reverse_iterator {
+  return std::find_if(large_.rbegin(), large_.rend(), [bytes](const LargeBlock* block) {
     return block->capacity >= bytes && block->capacity - bytes <= bytes / 4;
   });
+}
+
+CachingAllocator::LargeBlock* CachingAllocator::reuse_large(std::size_t bytes) {
+  const auto found = find_large(bytes);
   if (found == large_.rend()) return nullptr;
   LargeBlock* const block = *found;
   large_.erase(std::next(found).base());

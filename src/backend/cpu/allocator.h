@@ -21,6 +21,9 @@ class CachingAllocator {
 
   /// Throws MemoryError if the system refuses even after the cache has been emptied.
   void* allocate(std::size_t bytes);
+  /// Newly mapped pages, or null if the array is small or a cached block would do.
+  void* allocate_untouched(std::size_t bytes);
+
   void release(void* data, std::size_t bytes) noexcept;
 
   void empty_cache() noexcept;
@@ -41,6 +44,7 @@ class CachingAllocator {
 
   void* allocate_small(std::size_t capacity);
   void* allocate_large(std::size_t bytes);
+  std::vector<LargeBlock*>::reverse_iterator find_large(std::size_t bytes);
   LargeBlock* reuse_large(std::size_t bytes);
   LargeBlock* create_large(std::size_t capacity);
   void shrink_large_cache(std::size_t bytes, std::size_t blocks) noexcept;

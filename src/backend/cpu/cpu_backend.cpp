@@ -11,7 +11,8 @@
 #include <new>
 
 #include "backend/cpu/allocator.h"
-#include "backend/cpu/codegen/llvm_compiler.h"
+#include "backend/cpu/background.h"
+#include "backend/cpu/compiler.h"
 #include "backend/cpu/lib/blas.h"
 #include "backend/cpu/lib/openblas.h"
 #include "backend/cpu/lib/routines.h"
@@ -59,6 +60,7 @@ class HostBackend final : public Backend {
   }
 #else
   void* allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
+  void* allocate_untouched(std::size_t bytes) override { return allocator_.allocate_untouched(bytes); }
   void release(void* data, std::size_t bytes) noexcept override { allocator_.release(data, bytes); }
 #endif
 
@@ -74,9 +76,9 @@ class HostBackend final : public Backend {
 
   void empty_cache() { allocator_.empty_cache(); }
 
-  void synchronize() override {}
+  void synchronize() override { wait_for_chores(); }
 
-  Compiler& compiler() override { return llvm_compiler(); }
+  Compiler& compiler() override { return host_compiler(); }
   Blas& blas() override { return blas_; }
   const RoutineTable& routines() override { return routines_; }
   void open_algebra() override { load_openblas(); }

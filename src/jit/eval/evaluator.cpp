@@ -10,16 +10,32 @@
 #include "jit/eval/product_rewrites.h"
 #include "jit/eval/readers.h"
 #include "jit/plan/cache.h"
+#include "jit/eval/siblings.h"
 
 namespace lazyfire::detail::jit {
 namespace {
 
 constexpr std::size_t most_roots = 16;
 constexpr std::size_t most_members = 320;
+constexpr std::size_t most_outputs = 48;
 
 bool can_share_kernel(const Node& a, const Node& b) {
   return &a != &b && a.is_pending() && b.is_pending() && a.fuses() && b.fuses() &&
          a.device == b.device && a.shape == b.shape;
+}
+
+// What to evaluate first, if the region has too many roots' worth of members or too many outputs.
+std::vector<Demand> split_if_large(const Region& region) {
+  const bool is_long = region.members.back().node->size >= elements_worth_a_long_kernel;
+  if (region.roots.size() > 1 && region.members.size() > (is_long ? 4 : 1) * most_members) {
+    return {{region.roots[0], Reason::TooLarge}};
+  }
+  std::vector<Demand> outputs;
+  for (int slot = 0; is_long && slot < std::ssize(region.members); ++slot) {
+    if (region.members[slot].is_stored) outputs.push_back({slot, Reason::TooLarge});
+  }
+  outputs.resize(outputs.size() > most_outputs ? most_roots : 0);
+  return outputs;
 }
 
 // Makes a Write's source a temporary in the very layout of the target, so that the two can swap.
@@ -119,11 +135,18 @@ void Evaluator::evaluate_together(std::span<const Task> tasks) {
     Agenda first;
     attempt({roots.data(), count}, tasks[0].reason, first);
     if (first.empty()) continue;
-    if (count == 1 && first[0].node.get() == roots[0]) {
+    if (count == 1 && first.size() == 1 && first[0].node.get() == roots[0]) {
       fail<Error>("internal error: cannot plan {} with shape {}", info(roots[0]->op).name,
                   roots[0]->shape);
     }
-    evaluate(std::move(first));
+    if (first[0].reason != Reason::Unplanned) {
+      evaluate(std::move(first));
+      continue;
+    }
+    for (Task& task : first) {
+      evaluate_together({&task, 1});
+      task.node = {};
+    }
   }
 }
 
@@ -159,8 +182,15 @@ void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agen
     }
   };
   if (!region.blockers.empty()) return demand(region.blockers);
-  if (roots.size() > 1 && region.members.size() > most_members) {
-    return demand({{region.roots[0], Reason::TooLarge}});
+  if (region.members.size() > most_outputs) {
+    if (const std::vector<Demand> parts = split_if_large(region); !parts.empty()) return demand(parts);
+  }
+  if (region.recomputes && roots.size() == 1) {
+    if (std::vector<Node*> siblings = sibling_results(region, most_roots - 1); !siblings.empty()) {
+      first.push_back({NodeRef(*roots[0]), reason});
+      for (Node* sibling : siblings) first.push_back({NodeRef(*sibling), Reason::Sibling});
+      return;
+    }
   }
 
   Node& root = *roots[0];
@@ -171,6 +201,12 @@ void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agen
   };
   if (observer_ == nullptr) {
     const auto& cached = find_plan(region, root.device);
+    if (cached == nullptr) {
+      for (const Region::Member& member : region.members) {
+        if (!member.is_leaf) first.push_back({NodeRef(*member.node), Reason::Unplanned});
+      }
+      return;
+    }
     if (runs(cached->plan())) launcher->launch(cached);
     return;
   }

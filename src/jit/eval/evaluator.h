@@ -52,6 +52,8 @@ class Evaluator {
 
   // Steps that need no kernel. Those that return false do not apply. In product_steps.cpp:
   void attempt_product(Node& node, Reason reason, Agenda& first);
+  bool attempt_packed_operand(Edge& edge);
+  bool attempt_product_pair(Node& node, Reason reason);
   bool attempt_product_write(Node& write, Reason reason, Agenda& first);
   bool attempt_product_sum(Node& node, Reason reason, Agenda& first);
   bool attempt_term(const ProductTerm& term, const Layout& c, Node& node, Node& home, Reason reason,
@@ -60,6 +62,7 @@ class Evaluator {
                     Reason reason);
   // In library_steps.cpp:
   void attempt_call(Node& node, Reason reason, Agenda& first);
+  bool attempt_untouched_zeros(Node& fill);
   bool attempt_plain_copy(Node& node, Reason reason);
   bool attempt_buffer_swap(Node& write, Reason reason);
 

@@ -130,10 +130,15 @@ void Launcher::launch(const std::shared_ptr<const FittedPlan>& fitted) {
   if (!is_very_long) choose_reuses(*fitted);
   fill_arguments(*fitted, root.device);
 
-  const Launch launch{
+  Launch launch{
       .arguments = arguments_,
       .work = work,
       .interruptible = !overwrites_input_ || (is_very_long && is_repeatable_write(region))};
+  if (root.op == Op::Write && root.arity == 3) {
+    const Node& target = *root.edges[0]->value;
+    launch.target = {target.buffer.data(), static_cast<std::size_t>(target.bytes())};
+    launch.may_reorder = root.axis == 1 && root.shape.size() == 1;
+  }
   const KernelLaunch kernel{fitted.get(), launch, fitted->kernel().program->is_prepared(launch)};
   Command command{kernel, root.device, settings().kernel_profiler ? origin() : 0, {}};
   std::shared_ptr<const FittedPlan> kept;

@@ -80,12 +80,26 @@ void Evaluator::attempt_call(Node& node, Reason reason, Agenda& first) {
   });
 }
 
+// Zeros that are never written then take no memory, as in NumPy.
+bool Evaluator::attempt_untouched_zeros(Node& fill) {
+  const std::uint64_t* bits = words_of(fill.edges[0]->constant);
+  if (bits[0] != 0 || bits[1] != 0 || observer_ != nullptr || fill.buffer.data() != nullptr) {
+    return false;
+  }
+  if (Hazards{{}, std::array{&fill}}.waited()) return true;
+  allocate(fill, true);
+  if (fill.buffer.data() == nullptr) return false;
+  mark_evaluated(fill);
+  return true;
+}
+
 // A copy between two dense ranges needs no kernel, and perhaps no copy.
 bool Evaluator::attempt_plain_copy(Node& node, Reason reason) {
   const bool is_write = node.op == Op::Write && node.arity == 2;
   if (node.op != Op::Copy && !is_write) return false;
   const Edge& from = *node.operands().back();
-  if (from.value == nullptr || from.value->is_pending() || !is_dense(from.layout)) return false;
+  if (from.value == nullptr) return !is_write && attempt_untouched_zeros(node);
+  if (from.value->is_pending() || !is_dense(from.layout)) return false;
   const std::int64_t bytes = node.bytes();
   if (!is_write && may_take_buffer(bytes, from)) {
     node.buffer = std::move(from.value->buffer);

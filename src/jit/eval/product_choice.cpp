@@ -311,6 +311,7 @@ BlasProduct choose_call(const ProductLayouts& layouts, const void* a, const void
 }
 
 void BlasProduct::run(Blas& blas) const {
+  if (partner) return blas.gemv_pair(std::get<Gemv>(first), *partner);
   if (const auto* dot = std::get_if<Dot>(&first)) return blas.dot(*dot);
   if (const auto* gemv = std::get_if<Gemv>(&first)) return blas.gemv(*gemv);
   if (batch.empty()) return blas.gemm(std::get<Gemm>(first));
@@ -318,6 +319,7 @@ void BlasProduct::run(Blas& blas) const {
 }
 
 std::string BlasProduct::name() const {
+  if (partner) return "gemv_pair";
   const auto* gemm = std::get_if<Gemm>(&first);
   if (gemm == nullptr) return std::holds_alternative<Dot>(first) ? "dot" : "gemv";
   return std::string(gemm->symmetric ? "syrk" : "gemm") + (batch.empty() ? "" : "_batched");

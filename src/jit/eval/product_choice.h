@@ -58,6 +58,7 @@ struct BlasProduct {
   double work = 0;
   std::int64_t bytes_read = 0;
   std::int64_t bytes_written = 0;
+  std::optional<Gemv> partner = {};  ///< for `Blas::gemv_pair`
 
   void run(Blas& blas) const;
 

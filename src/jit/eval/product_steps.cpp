@@ -8,12 +8,111 @@
 
 namespace lazyfire::detail::jit {
 
+namespace {
+
+// The call for a pending product, if it is a streamed one that reads its operands as they lie.
+std::optional<BlasProduct> streamed_call(const Node& node) {
+  if (node.op != Op::Product || node.running || node.edges[0]->layout.rank() != 2) return {};
+  const Edge& a = *node.edges[0];
+  const Edge& b = *node.edges[1];
+  const Layout c = dense_layout(product_shape(node));
+  const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device};
+  const ProductObstacles obstacles = find_obstacles(layouts);
+  if (obstacles.a || obstacles.b) return {};
+  BlasProduct call =
+      choose_call(layouts, a.value->buffer.data(), b.value->buffer.data(), node.buffer.data(), false);
+  const auto* gemv = std::get_if<Gemv>(&call.first);
+  return gemv != nullptr && is_streamed(*gemv) ? std::optional(std::move(call)) : std::nullopt;
+}
+
+// Of a product with a vector.
+int matrix_side(const Node& product) {
+  return product.edges[0]->layout.shape[0] == 1 ? 1 : 0;
+}
+
+// Another product that reads the same stored rows the other way, and waits for nothing but `node`.
+Node* find_partner(const Node& node, const Gemv& call) {
+  constexpr int most_searched = 16;
+  const Edge& matrix = *node.edges[matrix_side(node)];
+  const Layout rows = permuted(matrix.layout, memory_order(matrix.layout));
+  if (rows.strides[0] < 0 || rows.strides[1] < 0) return nullptr;
+  int budget = most_searched;
+  for (const Edge* edge = matrix.value->readers; edge != nullptr && budget-- > 0; edge = edge->next) {
+    Node& other = *edge->user;
+    const auto theirs = streamed_call(other);
+    if (!theirs || other.edges[matrix_side(other)] != edge || edge->dtype != matrix.dtype) continue;
+    const Gemv& second = std::get<Gemv>(theirs->first);
+    if (second.a.transposed == call.a.transposed ||
+        permuted(edge->layout, memory_order(edge->layout)) != rows) {
+      continue;
+    }
+    const Edge& vector = *other.edges[1 - matrix_side(other)];
+    const bool follows = vector.value == &node && second.a.transposed && second.x.increment == 1 &&
+                         vector.dtype == node.dtype;
+    if (follows || !vector.value->is_pending()) return &other;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+// A loop that multiplies by the same strided view keeps its copy, until the array is written.
+bool Evaluator::attempt_packed_operand(Edge& edge) {
+  constexpr std::int64_t least_elements = 1024;
+  const NodeRef value(*edge.value);
+  const std::int64_t size = edge.layout.size();
+  if (observer_ != nullptr || value->is_pending() || is_shared(*value) || edge.layout.rank() != 2 ||
+      size < least_elements || size * itemsize(edge.dtype) > value->bytes()) {
+    return false;
+  }
+  NodeExtras::Packed& packed = value->own_extras().packed;
+  if (packed.layout != edge.layout || packed.dtype != edge.dtype) {
+    packed = {edge.layout, edge.dtype};
+    return false;
+  }
+  if (packed.copy != nullptr) {
+    redirect(edge, **packed.copy, dense_layout(edge.layout.shape));
+    return true;
+  }
+  const NodeExtras::Packed wanted = packed;
+  const unsigned version = value->version;
+  const NodeRef copy = snapshot(edge, 0);
+  evaluate(*copy, Reason::Unaddressable);
+  if (value->version == version && !is_shared(*value)) {
+    packed = {wanted.layout, wanted.dtype, std::make_shared<NodeRef>(copy)};
+  }
+  return true;
+}
+
+// `A @ x` and `y @ A` share one pass over a large `A`.
+bool Evaluator::attempt_product_pair(Node& node, Reason reason) {
+  const std::optional<BlasProduct> alone = streamed_call(node);
+  Node* const other = alone ? find_partner(node, std::get<Gemv>(alone->first)) : nullptr;
+  if (other == nullptr) return false;
+  const std::array reads{node.edges[0]->value, node.edges[1]->value, other->edges[0]->value,
+                         other->edges[1]->value};
+  const std::array writes{&node, other};
+  const Hazards hazards{reads, writes};
+  if (!make_ready(hazards, &node) || !make_ready(hazards, other)) return true;
+  BlasProduct pair = streamed_call(node).value();
+  pair.partner = std::get<Gemv>(streamed_call(*other).value().first);
+  if (!pair.partner->a.transposed) std::swap(std::get<Gemv>(pair.first), *pair.partner);
+  pair.bytes_written += other->bytes();
+  emit({pair, node.device, merge_origins(node.origin, other->origin), hazards}, node, reason, [&] {
+    if (observer_ == nullptr) counters.gemv_calls += 2;
+    mark_evaluated(node);
+    mark_evaluated(*other);
+  });
+  return true;
+}
+
 void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   Edge& a = *node.edges[0];
   Edge& b = *node.edges[1];
   const Layout c = dense_layout(product_shape(node));
   const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device};
   const ProductObstacles obstacles = find_obstacles(layouts);
+  if ((obstacles.a && attempt_packed_operand(a)) || (obstacles.b && attempt_packed_operand(b))) return;
   const auto require = [&](Edge& edge, bool is_obstacle) {
     if (is_obstacle) {
       first.push_back({snapshot(edge, c.rank() - 2), Reason::Unaddressable});
@@ -23,7 +122,13 @@ void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   };
   require(a, obstacles.a);
   require(b, obstacles.b);
-  if (first.empty()) emit_product(node, layouts, node, node, reason);
+  if (!first.empty()) return;
+  constexpr std::int64_t fewest_paired_results = 256;
+  if (node.size >= fewest_paired_results && traits_of(node.device).blas_pairs_products &&
+      attempt_product_pair(node, reason)) {
+    return;
+  }
+  emit_product(node, layouts, node, node, reason);
 }
 
 // A product that only a write wants goes straight into the target, if BLAS can address that.

@@ -21,6 +21,10 @@ struct Launch {
   /// False if the kernel overwrites an input, and so has to run to its end.
   bool interruptible = false;
 
+  /// Of a scatter: all of the memory in which it lands, and whether it may fold floats in any order.
+  std::span<char> target = {};
+  bool may_reorder = false;
+
   /// If not null, the backend describes the launch here: threads and grain, or grid and block.
   std::string* geometry = nullptr;
 };

@@ -1,6 +1,7 @@
 #include "jit/plan/cache.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "core/support/hash.h"
@@ -11,7 +12,7 @@ namespace {
 constexpr std::size_t most_plans = 8192;
 constexpr std::size_t most_kernels = 2048;
 
-constexpr std::size_t most_plans_per_structure = 8;
+constexpr std::size_t most_plans_per_structure = 32;
 
 // A statement that meets more shapes than this is unlikely to meet them again.
 constexpr int most_kept_fittings = 32;
@@ -22,12 +23,20 @@ struct Alternatives {
   std::vector<std::shared_ptr<CachedPlan>> plans;
 };
 
+// A structure that has no plan yet, and the time that doing without one has cost.
+struct Candidate {
+  std::uint64_t hash = 0;
+  std::int64_t lost = 0;
+};
+
 struct Caches {
+  std::array<Candidate, 4096> candidates;
   std::unordered_map<std::uint64_t, std::shared_ptr<const FittedPlan>> by_key;
   std::unordered_map<std::uint64_t, Alternatives> by_structure;
   std::vector<std::uint64_t> structure;
   std::shared_ptr<const FittedPlan> passing;  // the latest fitting that was not worth keeping
   std::unordered_map<std::string, std::shared_ptr<CachedKernel>> kernels;
+  const std::shared_ptr<const FittedPlan> none;
   std::uint64_t clock = 0;
 };
 
@@ -86,19 +95,44 @@ std::uint64_t hash_of(std::span<const std::uint64_t> key) {
   return hash_bytes(key.data(), key.size_bytes());
 }
 
-Alternatives& alternatives_for(std::span<const std::uint64_t> key) {
+// Leaves the structure in `Caches::structure`.
+std::uint64_t hash_of_structure(std::span<const std::uint64_t> key) {
+  std::vector<std::uint64_t>& structure = caches().structure;
+  structure.assign(key.begin(), key.end());
+  for (std::uint64_t& word : structure) word = RegionKey::is_structure(word) ? word : 0;
+  return hash_of(structure);
+}
+
+// The figures are nanoseconds. A new kernel costs at least this much before it is ever compiled.
+bool repays_planning(const Region& region, std::uint64_t hash) {
+  constexpr std::int64_t to_plan = 20'000;
+  constexpr std::int64_t to_plan_a_member = 4'000;
+  constexpr std::int64_t to_launch = 400;
+  std::int64_t members = 0;
+  std::int64_t elements = 0;
+  for (const Region::Member& member : region.members) {
+    if (member.is_leaf) continue;
+    ++members;
+    elements += std::min<std::int64_t>(member.node->size, INT32_MAX);
+  }
+  if (members == 1 || settings().compile != Compile::Auto || settings().print_ir) return true;
+  Candidate& candidate = caches().candidates[hash % caches().candidates.size()];
+  if (candidate.hash != hash) candidate = {hash, 0};
+  candidate.lost += to_launch * (members - 1) + elements;
+  return candidate.lost >= to_plan + to_plan_a_member * members;
+}
+
+Alternatives& alternatives_for(std::uint64_t hash) {
   Caches& all = caches();
-  all.structure.assign(key.begin(), key.end());
-  for (std::uint64_t& word : all.structure) word = RegionKey::is_structure(word) ? word : 0;
   if (all.by_structure.size() >= most_plans) all.by_structure.clear();
-  Alternatives& known = all.by_structure[hash_of(all.structure)];
+  Alternatives& known = all.by_structure[hash];
   if (known.structure != all.structure) known = {all.structure, {}};
   return known;
 }
 
-void fit(const Region& region, Device device, FittedPlan& fitted) {
+void fit(const Region& region, Device device, std::uint64_t hash, FittedPlan& fitted) {
   const std::span<const std::uint64_t> key = region.key.words();
-  auto& known = alternatives_for(key).plans;
+  auto& known = alternatives_for(hash).plans;
   const auto found = std::ranges::find_if(
       known, [&](const auto& cached) { return cached->guards.replay(key, fitted.numbers); });
   if (found != known.end()) {
@@ -115,7 +149,7 @@ void fit(const Region& region, Device device, FittedPlan& fitted) {
   fitted.cached = std::make_shared<CachedPlan>(
       CachedPlan{std::move(traced.plan), std::move(traced.guards), std::move(kernel)});
   fitted.numbers = std::move(traced.numbers);
-  auto& plans = alternatives_for(key).plans;  // finding a kernel may have emptied the caches
+  auto& plans = alternatives_for(hash).plans;  // finding a kernel may have emptied the caches
   if (plans.size() == most_plans_per_structure) plans.pop_back();
   plans.insert(plans.begin(), fitted.cached);
 }
@@ -123,10 +157,12 @@ void fit(const Region& region, Device device, FittedPlan& fitted) {
 [[gnu::noinline]] const std::shared_ptr<const FittedPlan>& add_fitting(const Region& region,
                                                                        Device device) {
   Caches& all = caches();
+  const std::uint64_t hash = hash_of_structure(region.key.words());
+  if (!all.by_structure.contains(hash) && !repays_planning(region, hash)) return all.none;
   // Overwriting the last one saves allocations, unless a running kernel still has it.
   if (all.passing.use_count() != 1) all.passing = std::make_shared<FittedPlan>();
   auto& fitted = const_cast<FittedPlan&>(*all.passing);
-  fit(region, device, fitted);
+  fit(region, device, hash, fitted);
   if (fitted.cached->fittings == most_kept_fittings) return all.passing;
   ++fitted.cached->fittings;
   fitted.key.assign(region.key.words().begin(), region.key.words().end());
@@ -145,7 +181,7 @@ const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device 
   const auto found = all.by_key.find(hash_of(key));
   const bool is_known = found != all.by_key.end() && std::ranges::equal(key, found->second->key);
   const auto& fitted = is_known ? found->second : add_fitting(region, device);
-  if (fitted->cached->kernel != nullptr) fitted->kernel().last_use = ++all.clock;
+  if (fitted != nullptr && fitted->cached->kernel != nullptr) fitted->kernel().last_use = ++all.clock;
   return fitted;
 }
 

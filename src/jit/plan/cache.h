@@ -34,7 +34,9 @@ struct FittedPlan {
   std::int64_t bytes_written() const { return numbers[plan().bytes_written]; }
 };
 
-/// Needs the graph lock. Copy the result to keep it beyond the next call.
+/// Needs the graph lock. Copy the result to keep it beyond the next call. It is null for a small
+/// region whose structure has not yet come often enough to repay planning: that is to be evaluated
+/// one member at a time.
 const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device);
 
 }  // namespace lazyfire::detail::jit

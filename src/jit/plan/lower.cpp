@@ -258,6 +258,12 @@ class Lowering {
            (visits.evaluations - member.size) * member.cost > allowance;
   }
 
+  bool is_too_long() const {
+    if (draft_.code.size() <= longest_code) return false;
+    const Member& root = outline_.first_root();
+    return draft_.code.size() > 4 * longest_code || root.size < elements_worth_a_long_kernel;
+  }
+
   // The middle one of the values computed so far, so that both halves become shorter.
   std::optional<int> place_to_cut() const {
     std::vector<int> candidates;
@@ -282,7 +288,7 @@ class Lowering {
       if (visit.index == index) return visit.value;
     }
     if (is_recomputed_too_often(node, index)) return demand(slot, Reason::Reused);
-    if (draft_.code.size() > longest_code) {
+    if (is_too_long()) {
       if (const auto cut = place_to_cut()) return demand(*cut, Reason::TooLarge);
     }
     const int value = compute(node, index);

@@ -43,6 +43,7 @@ void Region::collect(std::span<Node* const> root_nodes) {
   blockers.clear();
   key.clear();
   is_busy = false;
+  recomputes = false;
   is_measured_ = false;
   stamp_ = fresh_stamp();
   key.push_back(pack_bytes(root_nodes[0]->device.kind, root_nodes[0]->device.index));
@@ -153,6 +154,8 @@ void Region::choose_stored() {
       key.push_back(static_cast<std::uint64_t>(slot) | RegionKey::structure);
       continue;
     }
+    member.is_recomputed = member.is_wanted && member.cost > 2 * trivial_cost;
+    recomputes |= member.is_recomputed;
     for (const Edge* edge : node.operands()) {
       if (edge->value == nullptr) continue;
       members[edge->value->slot].survives = true;

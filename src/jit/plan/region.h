@@ -12,6 +12,9 @@ namespace lazyfire::detail::jit {
 /// Folds of at most this many elements are unrolled, so their order never depends on fusion.
 inline constexpr std::int64_t longest_unrolled_fold = 8;
 
+/// From this size on, a pass over memory costs more than a kernel of any length does to compile.
+inline constexpr std::int64_t elements_worth_a_long_kernel = 1 << 17;
+
 /// Why a value is computed by a step of its own.
 enum class Reason : std::uint8_t {
   Requested,
@@ -30,7 +33,9 @@ enum class Reason : std::uint8_t {
   Reduction,
   FoldOrder,
   Shared,
+  Sibling,
   TooLarge,
+  Unplanned,
 };
 
 struct Demand {
@@ -79,6 +84,7 @@ class Region {
     bool survives = false;   ///< something will still refer to it after the kernel
     bool is_wanted = false;  ///< and that is more than a temporary
     bool is_stored = false;
+    bool is_recomputed = false;  ///< it is costly and wanted again, but too large to store
     int inner_readers = 0;
     std::int64_t anchor = 0;  ///< a leaf's first view starts at this byte
 
@@ -101,6 +107,7 @@ class Region {
   std::vector<const Edge*> constants;
   std::vector<Demand> blockers;  ///< pending values that no kernel can fuse here
   RegionKey key;
+  bool recomputes = false;  ///< some member `is_recomputed`
   bool is_busy = false;  ///< another thread is producing a member
 
  private:

@@ -15,10 +15,9 @@ inline constexpr std::int64_t most_bytes_kept_alive = std::int64_t{4} << 20;
 /// Measures the graph under a new node exactly, and evaluates part of it if it is too large.
 void measure_and_cut(Node& node);
 
-/// A result this many times smaller than what it waits on may be what keeps that alive. A library
-/// call fuses with nothing, so it loses less by running early.
-inline std::int64_t shrinkage_worth_watching(const Node& node) {
-  return node.op == Op::Call ? 2 : 8;
+/// Whether a result is clearly smaller than what it waits on.
+inline bool is_shrinkage(std::int64_t pinned, const Node& result) {
+  return pinned - pinned / 4 > result.bytes();
 }
 inline constexpr std::int64_t least_bytes_worth_watching = 4096;
 
@@ -40,7 +39,7 @@ inline void cut_if_large(Node& node) {
     measure_and_cut(node);
   }
   if (node.bytes_below >= least_bytes_worth_watching && node.watched_bytes == 0 &&
-      node.bytes_below / shrinkage_worth_watching(node) >= node.bytes()) {
+      is_shrinkage(node.bytes_below, node)) {
     limit_small_results(node);
   }
 }

@@ -11,6 +11,7 @@
 #include "jit/record/operands.h"
 #include "jit/record/primitives.h"
 #include "jit/record/sharing.h"
+#include "jit/record/few.h"
 
 namespace lazyfire {
 
@@ -52,6 +53,8 @@ Array pending_element(const Array& x, std::int64_t offset) {
   return publish(std::move(node));
 }
 
+}  // namespace
+
 Scalar read_on_host(const Array& x, std::int64_t offset) {
   const GraphLock lock;
   Storage& storage = *Internals::storage(x);
@@ -70,11 +73,13 @@ Scalar read_on_host(const Array& x, std::int64_t offset) {
   }
 }
 
-}  // namespace
-
 Array upload(const void* host, const Dims& shape, DType dtype, Device device) {
   const GraphLock lock;
   Array result = uninitialized(shape, dtype, device);
+  if (result.size() > 0 && are_few(result.size(), device)) {
+    std::memcpy(Internals::storage(result)->value->buffer.data(), host, result.nbytes());
+    return result;
+  }
   const std::int64_t bytes = result.nbytes();
   if (bytes == 0) return result;
   const std::array writes{Internals::storage(result)->value.get()};
@@ -231,6 +236,10 @@ void Array::copy_to(void* destination, DType dtype) const {
   if (size() == 1) {
     std::memcpy(destination, detail::words_of(item().cast(dtype)), itemsize(dtype));
     return;
+  }
+  if (dtype == dtype_ && jit::are_few(size(), device_)) {
+    const GraphLock lock;
+    return jit::read_few(*this, destination);
   }
   Array x = dtype == dtype_ ? *this : jit::elementwise(detail::Op::Cast, dtype, Array(*this));
   if (!detail::is_dense(x.layout_)) x = jit::copy(std::move(x));

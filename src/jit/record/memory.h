@@ -26,6 +26,9 @@ Array whole_storage(const Array& x);
 /// twice.
 void mark_temporary(const Array& x);
 
+/// The element at `offset` in the storage of a host array.
+Scalar read_on_host(const Array& x, std::int64_t offset);
+
 /// The dot product of two vectors in host memory, by BLAS and without a node.
 Scalar dot_now(const Array& a, const Array& b);
 

@@ -17,6 +17,7 @@
 #include "jit/record/numbers.h"
 #include "jit/record/operands.h"
 #include "jit/record/sharing.h"
+#include "jit/record/few.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -166,9 +167,20 @@ Array uninitialized(const Dims& shape, DType dtype, Device device) {
 }
 
 Array fill(const Dims& shape, Scalar value, Device device) {
+  constexpr std::int64_t most_filled_at_once = 64;
   const GraphLock lock;
   NodeRef node = source_node(Op::Copy, shape, value.dtype(), device);
-  add_operand(*node, value);
+  if (node->size > most_filled_at_once || !are_few(node->size, device)) {
+    add_operand(*node, value);
+    return wrap(std::move(node));
+  }
+  node->op = Op::Data;
+  allocate(*node);
+  const int size = itemsize(value.dtype());
+  char* const end = node->buffer.data() + node->bytes();
+  for (char* next = node->buffer.data(); next != end; next += size) {
+    copy_element(next, reinterpret_cast<const char*>(words_of(value)), size);
+  }
   return wrap(std::move(node));
 }
 

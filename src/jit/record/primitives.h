@@ -97,7 +97,9 @@ bool try_assign_where(const Array& target, Array& mask, Array& source);
 
 /// The reverse of `gather`; `values` broadcasts to the shape of the other two. With `combine` Copy
 /// the last write in C order wins. Otherwise each element is folded in by a `combine` that `scan`
-/// accepts, so repeated offsets accumulate.
-void scatter(const Array& window, Array&& offsets, Array&& values, Op combine);
+/// accepts, so repeated offsets accumulate: in C order, or if it `may_reorder` in one that depends
+/// only on the sizes.
+void scatter(const Array& window, Array&& offsets, Array&& values, Op combine,
+             bool may_reorder = false);
 
 }  // namespace lazyfire::detail::jit

@@ -24,6 +24,17 @@ void evaluate_readers(Node& value) {
   }
 }
 
+// The shared values that this thread's postponed steps read. Null while there are none.
+constinit thread_local std::vector<NodeRef>* postponed = nullptr;
+
+void postpone(const Node& node) {
+  if (postponed == nullptr) postponed = new std::vector<NodeRef>;
+  for (const Edge* edge : node.operands()) {
+    if (edge->value == nullptr || edge->value->sharers == 0) continue;
+    if (postponed->empty() || postponed->back().get() != edge->value) postponed->emplace_back(*edge->value);
+  }
+}
+
 // A snapshot lets the operation fuse, which repays a copy that is small or is then broadcast.
 bool is_worth_a_snapshot(const Node& node, const Edge& edge) {
   const std::int64_t distinct = distinct_elements(edge.layout);
@@ -35,13 +46,25 @@ bool is_worth_a_snapshot(const Node& node, const Edge& edge) {
 
 }  // namespace
 
+bool (*may_postpone)() = nullptr;
+
+void finish_postponed() {
+  if (postponed == nullptr) return;
+  const GraphLock lock;
+  const std::unique_ptr<std::vector<NodeRef>> values(std::exchange(postponed, nullptr));
+  for (const NodeRef& value : *values) evaluate_readers(*value);
+}
+
 void isolate(Node& node) {
   node.meets_sharers = false;
   if (node.size == 0) return;
   std::vector<Edge*> exposed;
   for (Edge* edge : node.operands()) {
     if (edge->value == nullptr || !is_shared(*edge->value)) continue;
-    if (!is_worth_a_snapshot(node, *edge)) return Evaluator().evaluate(node, Reason::Shared);
+    if (!is_worth_a_snapshot(node, *edge)) {
+      if (may_postpone != nullptr && may_postpone()) return postpone(node);
+      return Evaluator().evaluate(node, Reason::Shared);
+    }
     exposed.push_back(edge);
   }
   Agenda copies;

@@ -40,6 +40,12 @@ class Export {
 /// as it exists.
 void export_for_good(const Array& x);
 
+/// A binding's function is made of many steps, and no other owner can write between them. If this
+/// says that such a function is running, a step on shared memory stays pending and so fuses. The
+/// binding must then call `finish_postponed` before its program goes on. It is asked under the lock.
+extern bool (*may_postpone)();
+void finish_postponed();
+
 /// `x`, or a copy made now if another owner could change it.
 Array frozen(Array x);
 

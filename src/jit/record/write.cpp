@@ -7,7 +7,6 @@
 #include <array>
 #include <cstring>
 
-#include "core/dispatch.h"
 #include "core/embedding.h"
 #include "core/fail.h"
 #include "core/lock.h"
@@ -21,6 +20,7 @@
 #include "jit/record/operands.h"
 #include "jit/record/primitives.h"
 #include "jit/record/sharing.h"
+#include "jit/record/few.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -46,6 +46,7 @@ void fit_source(Array& source, const Dims& shape) {
 
 // Settles the sources and checks their device, but leaves the target's queue alone.
 void prepare_sources(const Array& target, std::span<Array* const> sources) {
+  if (Internals::storage(target)->owner != nullptr) finish_postponed();  // the program can see it
   for (Array* source : sources) {
     if (Internals::is_constant(*source)) continue;
     if (prepare_operands("assignment", {&source, 1}) == target.device()) continue;
@@ -58,17 +59,10 @@ void prepare_sources(const Array& target, std::span<Array* const> sources) {
 }
 
 bool store_on_host(const Array& x, std::int64_t offset, const Scalar& number) {
-  const Storage& storage = *Internals::storage(x);
-  Node& value = *storage.value;
-  if (!traits_of(value.device).is_host || value.is_pending() || !storage.queue.empty() ||
-      value.readers != nullptr || value.running || value.running_readers > 0 ||
-      (is_shared(value) && !aliases(value).empty())) {
-    return false;
-  }
-  dispatch(x.dtype(), [&](auto zero) {
-    std::memcpy(value.buffer.data() + offset * sizeof zero, words_of(number), sizeof zero);
-  });
-  mark_written(value);
+  char* const memory = traits_of(x.device()).is_host ? memory_to_write(x) : nullptr;
+  if (memory == nullptr) return false;
+  const int size = itemsize(x.dtype());
+  copy_element(memory + offset * size, reinterpret_cast<const char*>(words_of(number)), size);
   return true;
 }
 
@@ -213,7 +207,7 @@ bool try_assign_where(const Array& target, Array& mask, Array& source) {
   return true;
 }
 
-void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
+void scatter(const Array& window, Array&& offsets, Array&& values, Op combine, bool may_reorder) {
   require_writeable(window);
   const auto shape = broadcast(window.shape(), offsets.shape());
   if (!shape) {
@@ -228,6 +222,7 @@ void scatter(const Array& window, Array&& offsets, Array&& values, Op combine) {
   settle(storage);
   NodeRef write = make_write(window, stretched(Internals::layout(window), *shape).value(), sources);
   write->combine = combine;
+  write->axis = may_reorder ? 1 : 0;
   if (NodeRef select = as_select(*write); select.get() != nullptr) {
     const Layout whole{select->shape, {1}, write->edges[0]->layout.offset};
     write = {};

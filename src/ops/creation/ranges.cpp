@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 #include <utility>
+#include <array>
 
 #include "core/fail.h"
 #include "core/settings.h"
@@ -11,6 +12,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
 #include "ops/common/shaping.h"
+#include "jit/record/few.h"
 
 namespace lazyfire {
 
@@ -103,6 +105,17 @@ Array progression(const Array& first, const Array& second, std::int64_t count, D
   return values;
 }
 
+/// The same for a few elements, at once. Integers are unsigned here, so that they wrap.
+template <class T>
+Array short_progression(const Scalar& first, const Scalar& second, std::int64_t count) {
+  std::array<T, jit::few_elements> values;  // NOLINT(*-member-init)
+  values[0] = first.as<T>();
+  values[1] = second.as<T>();
+  const T delta = values[1] - values[0];
+  for (std::int64_t i = 2; i < count; ++i) values[i] = values[0] + static_cast<T>(i) * delta;
+  return jit::upload(values.data(), {count}, first.dtype(), cpu);
+}
+
 DType spacing_type(const Array& start, const Array& stop) {
   const DType type = result_type(start, stop);
   return is_inexact(type) ? type : settings().default_fp;
@@ -146,6 +159,9 @@ Array arange(const Array& start, const Array& stop, const Array& step, std::opti
     fail<TypeError>("arange: a range of booleans has at most 2 elements, not {}", count);
   }
   const Scalar second = second_of_range(from, by, real_type(type)).item();
+  if (jit::are_few(count, place) && (type == float64 || type == int64)) {
+    return (type == int64 ? short_progression<std::uint64_t> : short_progression<double>)(first, second, count);
+  }
   DType working = real_type(type);
   if (type == float16 || type == bool_) working = float32;
   return astype(progression(first.cast(working), second.cast(working), count, place), type, false);

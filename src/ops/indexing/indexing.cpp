@@ -106,7 +106,9 @@ std::optional<std::int64_t> element_offset(const Array& x, std::span<const Index
 bool read_into(Array& result, const Array& x, std::span<const Index> indices) {
   const Subscript subscript(x, indices, Internals::layout(result));
   if (subscript.selectors.empty() && !subscript.is_element && !subscript.copies) return true;
-  result = read_uncommon(x, subscript);
+  if (subscript.selectors.empty() || !try_read_few(x, subscript, result)) {
+    result = read_uncommon(x, subscript);
+  }
   return false;
 }
 
@@ -190,7 +192,7 @@ void setitem(const Array& x, std::span<const Index> indices, Array values) {
   const Subscript subscript(x, indices, Internals::layout(target));
   if (values.dtype() != x.dtype()) values = assignable(std::move(values), x.dtype());
   if (!subscript.selectors.empty()) {
-    write_selected(x, subscript, std::move(values), Op::Copy);
+    if (!try_write_few(x, subscript, values)) write_selected(x, subscript, std::move(values), Op::Copy);
     return;
   }
   if (subscript.is_element && values.ndim() > 0) {

@@ -38,6 +38,11 @@ struct Subscript {
 Array read_selected(const Array& x, const Subscript& subscript);
 void write_selected(const Array& x, const Subscript& subscript, Array values, Op combine);
 
+/// The same for a few positions on the host. They decline any other subscript. `result` may own the
+/// subscript's view.
+bool try_read_few(const Array& x, const Subscript& subscript, Array& result);
+bool try_write_few(const Array& x, const Subscript& subscript, const Array& values);
+
 /// Folds `values`, converted to the type of `x`, into `x[indices]` so that repeated indices
 /// accumulate. `op` is one that `jit::scatter` accepts for that type.
 void combine_at(const Array& x, std::span<const Index> indices, Array values, Op op);

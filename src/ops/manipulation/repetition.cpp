@@ -10,6 +10,7 @@
 #include "lazyfire/views.h"
 #include "ops/common/offsets.h"
 #include "ops/common/shaping.h"
+#include "lazyfire/runtime.h"
 
 namespace lazyfire {
 
@@ -37,6 +38,18 @@ Array replicated(Array x, const Dims& counts, bool runs) {
   check_shape(shape, x.dtype());
   if (shape.product() == 0) return empty(shape, x.dtype(), x.device());
   return jit::view(jit::copy(jit::view(std::move(x), std::move(wide))), dense_layout(shape));
+}
+
+Array repeated_run_by_run(const Array& x, int axis, const std::vector<std::int64_t>& ends) {
+  eval(x);
+  Dims shape = x.shape();
+  shape[axis] = ends.back();
+  Array result = empty(shape, x.dtype(), x.device());
+  std::int64_t start = 0;
+  for (std::int64_t run = 0; run < std::ssize(ends); start = ends[run++]) {
+    jit::assign(narrowed(result, axis, {start, ends[run] - start}), narrowed(x, axis, {run, 1}));
+  }
+  return result;
 }
 
 /// For each of the `total` results of `repeat`, the position that it comes from.
@@ -83,6 +96,10 @@ Array repeat(Array x, Array repeats, std::optional<std::int64_t> axis) {
   checked_product(range.high, repeats.size());
   Array ends = jit::scan(Op::Add, std::move(repeats), 0);
   const auto total = getitem(ends, {-1}).item<std::int64_t>();
+  constexpr std::int64_t long_run = 1 << 12;
+  if (total / ends.size() >= long_run / std::max<std::int64_t>(x.size() / ends.size(), 1)) {
+    return repeated_run_by_run(x, along, ends.to_vector<std::int64_t>());
+  }
   // The sources are valid, and clipping them costs less than checking.
   return take(std::move(x), run_sources(std::move(ends), total), along, IndexMode::Clip);
 }

@@ -32,7 +32,7 @@ Array tally(Array positions, std::optional<Array> weights, std::int64_t length) 
   Array totals = zeros({length}, values.dtype(), positions.device());
   if (positions.size() > 0) {
     detail::jit::scatter(between(totals, 0, 0, 1), std::move(positions), std::move(values),
-                         detail::Op::Add);
+                         detail::Op::Add, true);
   }
   return totals;
 }

@@ -11,7 +11,6 @@
 #include <tuple>
 #include <vector>
 
-#include "backend/cpu/codegen/llvm_compiler.h"
 #include "core/internals.h"
 #include "core/lock.h"
 #include "jit/record/memory.h"
@@ -21,7 +20,6 @@
 namespace lazyfire {
 namespace {
 
-using detail::cpu_backend::Level;
 using Cell = std::function<double(std::int64_t row, std::int64_t column)>;
 
 enum class Edge : std::uint8_t { Beginning, End };
@@ -140,10 +138,10 @@ void expect_cells(const Array& x, const Cell& cell) {
   EXPECT_EQ(real(x).to_vector<double>(), grid.tabulate(cell));
 }
 
-class GuardPages : public testing::TestWithParam<std::tuple<Level, DType>> {
+class GuardPages : public testing::TestWithParam<std::tuple<const char*, DType>> {
  protected:
-  void SetUp() override { detail::cpu_backend::force_level(std::get<Level>(GetParam())); }
-  void TearDown() override { detail::cpu_backend::force_level({}); }
+  void SetUp() override { lazyfire::init({.compile = std::get<0>(GetParam())}); }
+  void TearDown() override { lazyfire::init({.compile = "auto"}); }
 
   static DType dtype() { return std::get<DType>(GetParam()); }
 
@@ -285,15 +283,14 @@ TEST_P(GuardPages, Products) {
   });
 }
 
-// A kernel that has been optimised stays so, which is why the quick level comes first.
 INSTANTIATE_TEST_SUITE_P(
-    Quick, GuardPages,
-    testing::Combine(testing::Values(Level::Quick),
+    Interpreted, GuardPages,
+    testing::Combine(testing::Values("never"),
                      testing::Values(uint8, float16, float32, int64, complex128)),
     [](const auto& test) { return std::string(name(std::get<1>(test.param))); });
 INSTANTIATE_TEST_SUITE_P(
-    Optimized, GuardPages,
-    testing::Combine(testing::Values(Level::Optimized),
+    Compiled, GuardPages,
+    testing::Combine(testing::Values("always"),
                      testing::Values(uint8, float16, float32, int64, complex128)),
     [](const auto& test) { return std::string(name(std::get<1>(test.param))); });
 

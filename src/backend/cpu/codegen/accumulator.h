@@ -13,17 +13,12 @@ namespace lazyfire::detail::cpu_backend {
 /// Construct it before the loop. Each lane accumulates on its own.
 class Accumulator {
  public:
-  /// A float sum adds `run_length` values in sequence. With `by_lane`, scalar code works on the
-  /// lanes in turn, which is quick to compile and gives the same bits.
+  /// A float sum adds `run_length` values in sequence.
   Accumulator(Writer& out, const ir::Stage& stage, const ir::Instruction& instruction, int lanes,
-              int run_length = 1, bool by_lane = false);
+              int run_length = 1);
 
   /// `operands` are the instruction's.
   void fold(std::vector<Value> operands, const Lanes& lanes) const;
-
-  /// The same in two parts, `by_lane`.
-  void fold_lane(const std::vector<Value>& operands, const Value& lane) const;
-  void end_vector() const;
 
   /// The result in each lane, or `across_lanes` the one of all lanes together.
   Value finish(bool across_lanes) const;
@@ -32,8 +27,6 @@ class Accumulator {
   Value scan(const Value& value, int lanes) const;
 
  private:
-  using Lane = std::optional<Value>;  // nothing means all of them at once
-
   struct State {
     ir::Fold fold;
     std::vector<Variable> fields;
@@ -41,16 +34,12 @@ class Accumulator {
 
   State make_state(ir::Fold fold, int lanes) const;
   const State& last() const { return accurate_ ? *accurate_ : first_; }
-  Variable field_at(const Variable& field, const Lane& lane) const;
-  std::vector<Value> load(const State& state, const Lane& lane) const;
-  void store(const State& state, const Lane& lane, const std::vector<Value>& values) const;
-  void take(const State& state, const Lane& lane, const std::vector<Value>& operands) const;
-  void for_each_lane(FunctionRef<void(const Lane&)> body) const;
+  std::vector<Value> load(const State& state) const;
+  void store(const State& state, const std::vector<Value>& values) const;
+  void take(const State& state, const std::vector<Value>& operands) const;
   void carry() const;
-  void merge_lanes_in_place() const;
 
   Writer& out_;
-  int lanes_in_memory_;  // each field is the first of this many scalars
   State first_;
 
   // A float sum adds a few values in `first_`, and then carries them into this.

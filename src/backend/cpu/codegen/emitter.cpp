@@ -9,6 +9,7 @@
 #include "backend/cpu/codegen/elements.h"
 #include "backend/cpu/codegen/tiles.h"
 #include "backend/cpu/codegen/tuning.h"
+#include "backend/cpu/lanes.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -21,80 +22,14 @@ bool is_scatter(const Instruction& instruction) {
   return instruction.op == Op::Store && instruction.operands[1] != none;
 }
 
-// Steps, their counters and their sums, which never take up vector lanes.
-std::vector<bool> find_step_arithmetic(const ir::Stage& stage) {
-  std::vector<bool> found(stage.code.size());
-  for (std::size_t i = 0; i < stage.code.size(); ++i) {
-    const auto& operands = stage.code[i].operands;
-    if (stage.code[i].op == Op::Step) found[i] = found[operands[0]] = true;
-    if (stage.code[i].op == Op::Add) found[i] = found[operands[0]] && found[operands[1]];
-  }
-  return found;
-}
-
-// Whether the work is mostly moving elements that all lie apart, which vectors would do one lane at
-// a time in several times as much code.
-bool only_moves_scattered_elements(const ir::Stage& stage) {
-  const int innermost = static_cast<int>(stage.loops.size()) - 1;
-  int moves = 0;
-  int arithmetic = 0;
-  for (const Instruction& instruction : stage.code) {
-    if (instruction.inner != none) return false;
-    if (instruction.loop != innermost) continue;
-    if (instruction.op != Op::Load && instruction.op != Op::Store) {
-      arithmetic += info(instruction.op).cost;
-      continue;
-    }
-    const std::vector<ir::Term>& terms = stage.accesses[instruction.access].terms;
-    if (terms.empty() || terms.back().loop != innermost || terms.back().slot == none) return false;
-    ++moves;
-  }
-  return arithmetic <= moves;
-}
-
-// How many lanes a stage's vector loops have.
-int choose_width(const ir::Stage& stage, const Target& target, Level level) {
-  int widest = 1;
-  int cost = 0;
-  int count = 0;
-  int word_products = 0;
-  bool reduces = false;
-  bool sums = false;
-  bool is_sequential = stage.scatters;
-  const std::vector<bool> is_step_arithmetic = find_step_arithmetic(stage);
-  for (std::size_t i = 0; i < stage.code.size(); ++i) {
-    const Instruction& instruction = stage.code[i];
-    reduces |= instruction.op == Op::Reduce;
-    sums |= ir::is_float_sum(instruction);
-    is_sequential |= instruction.op == Op::Scan && !stage.lanes_outside;
-    if (instruction.loop == 0 || is_step_arithmetic[i]) continue;
-    widest = std::max(widest, itemsize(instruction.dtype));
-    if (is_elementwise(instruction.op)) cost = std::max(cost, info(instruction.op).cost);
-    word_products += instruction.op == Op::Multiply && instruction.dtype == uint64;
-    ++count;
-  }
-  // Philox is costly although each step is cheap, and each step waits for the one before.
-  const bool draws_random_bits = word_products >= 16;
-  // The width affects the bits only where the lanes share a sum, so there nothing else affects it.
-  if (sums && !stage.lanes_outside) return target.vector_bytes / 4;
-  if (stage.lanes_outside && stage.parallel == 0) return 1;
-  if (level == Level::Quick && (!reduces || stage.lanes_outside)) return 1;
-  if (only_moves_scattered_elements(stage)) return 1;
-  // Scatters and scans take their lanes one at a time, which only costly operands repay.
-  if (is_sequential && !reduces && cost < info(Op::Exp).cost && !draws_random_bits) return 1;
-  // A short body takes several registers at once, to hide latency and loop overhead.
-  const int registers = count > 24 && !draws_random_bits ? 1 : 2;
-  return std::clamp(target.vector_bytes / widest * registers, 4, 32);
-}
-
 class StageEmitter {
  public:
-  StageEmitter(Writer& out, const ir::Stage& stage, Level level, int run_length)
+  StageEmitter(Writer& out, const ir::Stage& stage, bool is_stoppable, int run_length)
       : out_(out),
         stage_(stage),
-        level_(level),
+        is_stoppable_(is_stoppable),
         run_length_(run_length),
-        width_(choose_width(stage, out.target(), level)),
+        width_(choose_width(stage, out.target())),
         variables_(stage.loops.size()),
         values_(stage.code.size()),
         accumulators_(stage.code.size()) {}
@@ -111,8 +46,13 @@ class StageEmitter {
       }
     }
     for (int loop = 0; loop < std::ssize(stage_.loops); ++loop) ranges_.push_back(range_of(loop));
-    if (level_ == Level::Stoppable) {
-      stop_flag_ = out_.define("inttoptr {} to ptr", word("%ranges", -1).typed());
+    if (is_stoppable_) {
+      stop_flag_ = out_.define("inttoptr {} to ptr", word("%ranges", StopFlag).typed());
+    }
+    if (stage_.scatters) {
+      page_mask_ = word("%ranges", PageMask);
+      page_owner_ = word("%ranges", PageOwner);
+      spare_element_ = out_.variable(Writer::index(0)).address;
     }
     emit_items(stage_.blocks[0]);
     if (streams()) out_.line("fence seq_cst");  // or other cores might not see the stores yet
@@ -151,8 +91,7 @@ class StageEmitter {
   bool has_lanes(const Block& block) const {
     if (width_ == 1) return false;
     if (stage_.lanes_outside) return block.loop == stage_.parallel;
-    return std::all_of(block.items.begin(), block.items.end(),
-                       [](Block::Item item) { return item.block == none; });
+    return is_innermost(block);
   }
 
   // Whether `reduction` folds in a vector loop at or below `block`.
@@ -167,7 +106,7 @@ class StageEmitter {
     for (const int id : block.reductions) {
       const int lanes = folds_vectors(block, id) ? width_ : lanes_.count;
       accumulators_[id] = std::make_unique<Accumulator>(out_, stage_, stage_.code[id], lanes,
-                                                        run_length_, level_ == Level::Quick);
+                                                        run_length_);
     }
     for (const Block::Item item : block.items) {
       if (item.block != none || stage_.code[item.instruction].op != Op::Scan) continue;
@@ -204,47 +143,26 @@ class StageEmitter {
   }
 
   void emit_iteration(const Block& block, const Variable& next, int step) {
-    if (level_ == Level::Stoppable) out_.return_if_set(stop_flag_);
+    if (is_stoppable_) out_.return_if_set(stop_flag_);
     variables_[block.loop] = out_.load(next);
     emit_items(block);
     out_.store(next, out_.binary("add nsw", variables_[block.loop], Writer::index(step)));
   }
 
   void emit_vectors(const Block& block, const Variable& next, const Value& end) {
-    const auto live_lanes = [&] {
-      const Value left = out_.binary("sub", end, out_.load(next));
-      return compute(out_, Op::Minimum, int64, {left, Writer::index(width_)});
-    };
-    if (level_ == Level::Quick) {
-      return out_.loop_while([&] { return is_below(next, end); },
-                             [&] { emit_lane_by_lane(block, next, live_lanes()); });
-    }
     lane_loop_ = block.loop;
     lanes_.count = width_;
     const Value whole_end = out_.binary("sub", end, Writer::index(width_ - 1));
     out_.loop_while([&] { return is_below(next, whole_end); },
                     [&] { emit_iteration(block, next, width_); });
     out_.when(is_below(next, end), [&] {
-      lanes_.live = live_lanes();
+      lanes_.live = out_.binary("sub", end, out_.load(next));
       lanes_.mask = out_.compare("icmp slt", Writer::lane_numbers({int32, width_}),
                                  out_.convert("trunc", *lanes_.live, int32));
       emit_iteration(block, next, width_);
     });
     lane_loop_ = none;
     lanes_ = {};
-  }
-
-  // Quick code is scalar throughout, because vectors take LLVM several times as long.
-  void emit_lane_by_lane(const Block& block, const Variable& next, const Value& live) {
-    for_each_live_lane(out_, {.live = live}, [&](const Value& lane) {
-      lane_ = lane;
-      emit_iteration(block, next, 1);
-    });
-    lane_.reset();
-    for (const Block::Item item : block.items) {
-      if (stage_.code[item.instruction].op != Op::Reduce) continue;
-      accumulators_[item.instruction]->end_vector();
-    }
   }
 
   // A scan's carry allows no partial vector before the last, and nor does the order of a sum.
@@ -337,7 +255,6 @@ class StageEmitter {
       case Op::Load: result = emit_load(instruction, block); break;
       case Op::Store: emit_store(instruction, block); break;
       case Op::Reduce:
-        if (lane_) return accumulators_[id]->fold_lane(operands, *lane_);
         return accumulators_[id]->fold(operands, lanes_);
       case Op::Scan: result = accumulators_[id]->scan(operands[0], lanes_.count); break;
       default: result = compute(out_, instruction.op, dtype, std::move(operands));
@@ -438,12 +355,21 @@ class StageEmitter {
     store_fields(out_, locate(store, store.immediate), std::move(fields));
   }
 
+  // What is another thread's goes to a spare place, since a branch could not be predicted.
+  std::string if_owned(const std::string& address) {
+    const Value page = out_.binary("lshr", out_.value({}, "ptrtoint ptr {} to i64", address),
+                                   Writer::index(page_bits));
+    const Value is_owned = out_.compare("icmp eq", out_.binary("and", page, page_mask_), page_owner_);
+    return out_.define("select {}, ptr {}, ptr {}, !unpredictable !{{}}", is_owned.typed(), address,
+                       spare_element_);
+  }
+
   // All of one iteration's scatters come before any of the next's, since they may collide.
   void emit_scatters(const std::vector<const Instruction*>& scatters, const Value& lane) {
     for (const Instruction* store : scatters) {
       Elements elements = locate(*store, store->immediate);
       elements.displacement = values_[store->operands[1]];
-      const Elements target{lane_address(out_, elements, lane), store->dtype};
+      const Elements target{if_owned(lane_address(out_, elements, lane)), store->dtype};
       Value value = out_.extract(values_[store->operands[0]], lane);
       if (store->combine != Op::Copy) {
         const ir::Fold fold = ir::plain_fold(store->combine, store->dtype);
@@ -455,7 +381,7 @@ class StageEmitter {
 
   Writer& out_;
   const ir::Stage& stage_;
-  const Level level_;
+  const bool is_stoppable_;
   const int run_length_;
   const int width_;
   std::vector<Value> bases_;                                // by access
@@ -465,10 +391,12 @@ class StageEmitter {
   std::vector<Value> values_;                               // by instruction
   std::vector<std::unique_ptr<Accumulator>> accumulators_;  // by instruction
   std::string stop_flag_;
+  Value page_mask_;
+  Value page_owner_;
+  std::string spare_element_;
   int lane_loop_ = none;
   int stretched_loop_ = none;
   Lanes lanes_;
-  std::optional<Value> lane_;  // the one that quick code is at
 };
 
 }  // namespace
@@ -477,12 +405,10 @@ std::string stage_symbol(const std::string& kernel_name, int stage) {
   return fmt::format("{}.stage{}", kernel_name, stage);
 }
 
-std::string emit_llvm(const ir::Kernel& kernel, const Target& target, Level level) {
+std::string emit_llvm(const ir::Kernel& kernel, const Target& target, bool is_stoppable) {
   Writer out(target);
   for (int stage = 0; stage < std::ssize(kernel.stages); ++stage) {
-    // NumPy's pairwise sum also adds runs of 16. A second stage has so few values that it needs
-    // none.
-    StageEmitter(out, kernel.stages[stage], level, stage == 0 ? 16 : 1)
+    StageEmitter(out, kernel.stages[stage], is_stoppable, run_length_of(stage))
         .run(stage_symbol(kernel.name, stage));
   }
   return out.module();

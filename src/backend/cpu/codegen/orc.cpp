@@ -12,7 +12,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "backend/cpu/codegen/vector_math.h"
+#include "backend/cpu/math_library.h"
 #include "core/fail.h"
 
 namespace lazyfire::detail::cpu_backend {
@@ -58,7 +58,7 @@ LLVMErrorRef define_vector_math(LLVMOrcDefinitionGeneratorRef, void*, LLVMOrcLoo
   std::vector<LLVMOrcCSymbolMapPair> found;
   for (std::size_t i = 0; i < count; ++i) {
     const std::string name = LLVMOrcSymbolStringPoolEntryStr(wanted[i].Name);
-    void* address = find_vector_math(name);
+    void* address = find_math_function(name);
     if (address == nullptr) continue;
     LLVMOrcRetainSymbolStringPoolEntry(wanted[i].Name);
     found.push_back(
@@ -69,7 +69,7 @@ LLVMErrorRef define_vector_math(LLVMOrcDefinitionGeneratorRef, void*, LLVMOrcLoo
   return LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(found.data(), found.size()));
 }
 
-// Used only during unlocked work or under the graph lock, so a fork never finds a mutex held.
+// A fork waits for everything that uses this, so it never finds a mutex held.
 class Toolchain {
  public:
   static Toolchain& instance() {
@@ -77,7 +77,7 @@ class Toolchain {
     return *toolchain;
   }
 
-  std::string compile(const std::string& source, Level level, const std::string& tag) {
+  std::string compile(const std::string& source, const std::string& tag) {
     const std::lock_guard lock(compiler_mutex_);
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
     LLVMModuleRef parsed = nullptr;
@@ -87,7 +87,6 @@ class Toolchain {
       fail<DeviceError>("LLVM could not parse a kernel: {}", take_message(message));
     }
     const Owned<LLVMModuleRef, LLVMDisposeModule> module(parsed);
-    LLVMTargetMachineRef machine = machines_[level == Level::Quick ? 0 : 1];
     LLVMSetTarget(parsed, host_machine().triple.c_str());
     LLVMSetDataLayout(parsed, LLVMOrcLLJITGetDataLayoutStr(jit_));
     for (auto* f = LLVMGetFirstFunction(parsed); f != nullptr; f = LLVMGetNextFunction(f)) {
@@ -96,14 +95,12 @@ class Toolchain {
       const std::string name = fmt::format("{}.{}", LLVMGetValueName2(f, &length), tag);
       LLVMSetValueName2(f, name.data(), name.size());
     }
-    if (level != Level::Quick) {
-      const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
-          LLVMCreatePassBuilderOptions());
-      check_llvm(LLVMRunPasses(parsed, optimizing_passes, machine, options.get()),
-                 "optimise a kernel");
-    }
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+        LLVMCreatePassBuilderOptions());
+    check_llvm(LLVMRunPasses(parsed, optimizing_passes, machine_, options.get()),
+               "optimise a kernel");
     LLVMMemoryBufferRef emitted = nullptr;
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine, parsed, LLVMObjectFile, &message, &emitted) !=
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine_, parsed, LLVMObjectFile, &message, &emitted) !=
         0) {
       fail<DeviceError>("LLVM could not compile a kernel: {}", take_message(message));
     }
@@ -156,12 +153,9 @@ class Toolchain {
     if (LLVMGetTargetFromTriple(host.triple.c_str(), &target, &message) != 0) {
       fail<DeviceError>("LLVM has no target {}: {}", host.triple, take_message(message));
     }
-    const auto make_machine = [&](LLVMCodeGenOptLevel level) {
-      return LLVMCreateTargetMachine(target, host.triple.c_str(), host.name.c_str(),
-                                     host.features.c_str(), level, LLVMRelocPIC,
-                                     LLVMCodeModelSmall);
-    };
-    machines_ = {make_machine(LLVMCodeGenLevelNone), make_machine(LLVMCodeGenLevelDefault)};
+    machine_ = LLVMCreateTargetMachine(target, host.triple.c_str(), host.name.c_str(),
+                                       host.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                       LLVMCodeModelSmall);
     check_llvm(LLVMOrcCreateLLJIT(&jit_, nullptr), "start its JIT");
     LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit_);
 #if LLVM_VERSION_MAJOR >= 16
@@ -189,7 +183,7 @@ class Toolchain {
   }
 
   std::mutex compiler_mutex_;
-  std::array<LLVMTargetMachineRef, 2> machines_{};  // for quick code, and the rest
+  LLVMTargetMachineRef machine_ = nullptr;
   std::mutex linker_mutex_;
   LLVMOrcLLJITRef jit_ = nullptr;
   std::unordered_map<std::string, Linked> linked_;
@@ -205,8 +199,8 @@ const std::string& toolchain_identity() {
   return *identity;
 }
 
-std::string compile_object(const std::string& source, Level level, const std::string& tag) {
-  return Toolchain::instance().compile(source, level, tag);
+std::string compile_object(const std::string& source, const std::string& tag) {
+  return Toolchain::instance().compile(source, tag);
 }
 
 LinkedCode::LinkedCode(const std::string& object, const std::string& tag,

@@ -4,15 +4,15 @@
 #include <string>
 #include <vector>
 
-#include "backend/cpu/codegen/emitter.h"
+#include "backend/cpu/codegen/stage_function.h"
 
 namespace lazyfire::detail::cpu_backend {
 
-/// Everything besides the source and the level on which an object file depends.
+/// Everything besides the source on which an object file depends.
 const std::string& toolchain_identity();
 
 /// Each function `f` of the module becomes `f.tag`. Throws DeviceError if LLVM refuses.
-std::string compile_object(const std::string& source, Level level, const std::string& tag);
+std::string compile_object(const std::string& source, const std::string& tag);
 
 /// An object file's code, in memory for as long as this lives.
 class LinkedCode {

@@ -1,7 +1,6 @@
 // Transcendental functions: our own formulas where there are any, and otherwise SLEEF's.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "backend/cpu/codegen/writer.h"
@@ -11,8 +10,5 @@ namespace lazyfire::detail::cpu_backend {
 
 /// Operands have one float type and lane count. Any lane count gives the same bits.
 Value call_vector_math(Writer& out, Op op, const std::vector<Value>& operands);
-
-/// The address of a function that `call_vector_math` refers to, or null.
-void* find_vector_math(const std::string& symbol);
 
 }  // namespace lazyfire::detail::cpu_backend

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backend/cpu/codegen/target.h"
+#include "backend/cpu/target.h"
 #include "core/support/function_ref.h"
 #include "lazyfire/dtype.h"
 

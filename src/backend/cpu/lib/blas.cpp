@@ -9,6 +9,7 @@
 #include "backend/cpu/lib/small_gemv.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/dispatch.h"
+#include "backend/cpu/lib/streamed_gemv.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -187,13 +188,30 @@ std::array<int, 3> choose_grid(const Gemm& call, int parts) {
   return grid;
 }
 
+/// A product with few rows only streams `b`, which OpenBLAS would pack in blocks that are too tall
+/// for the prefetchers.
+void gemm_in_bands(const Gemm& call) {
+  const std::int64_t most_rows = 32;
+  const std::int64_t band = getenv("KB") ? atoi(getenv("KB")) : 16;
+  const std::int64_t width = getenv("NB") ? atoi(getenv("NB")) : 4096;
+  if (call.m > most_rows || call.b.transposed || area(call.k, call.n) < 1 << 20 || call.accumulates || band == 0) {
+    return serial_gemm(call);
+  }
+  for (std::int64_t term = 0; term < call.k; term += band) {
+    for (std::int64_t column = 0; column < call.n; column += width) {
+      serial_gemm(part_of(call, {0, call.m}, {column, std::min(width, call.n - column)},
+                          {term, std::min(band, call.k - term)}), term > 0);
+    }
+  }
+}
+
 void general_product(const Gemm& call, int parts) {
   const std::array<int, 3> grid = choose_grid(call, parts);
   const std::int64_t tiles = std::int64_t{grid[0]} * grid[1];
   const PartialSums sums(call.dtype, call.m * call.n, grid[2]);
   parallel_for(tiles * grid[2], [&](std::int64_t task) {
     const std::int64_t layer = task / tiles;
-    serial_gemm(part_of(sums.redirect(call, layer), share(call.m, grid[0], task % tiles / grid[1]),
+    gemm_in_bands(part_of(sums.redirect(call, layer), share(call.m, grid[0], task % tiles / grid[1]),
                         share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
   });
   sums.add_to(call);
@@ -203,7 +221,7 @@ void product_in_parts(const Gemm& call, int parts) {
   if (call.symmetric && fits_blas(call)) {
     symmetric_product(call, parts);
   } else if (parts == 1) {
-    serial_gemm(call);
+    gemm_in_bands(call);
   } else {
     general_product(call, parts);
   }
@@ -239,6 +257,24 @@ void gemv_in_parts(const Gemv& call, int parts) {
   sums.add_to(call.y, call.y_increment, {0, call.m});
 }
 
+void stream_in_parts(const Gemv* along, const Gemv* across) {
+  const std::int64_t rows = along != nullptr ? along->m : across->n;
+  const std::int64_t length = along != nullptr ? along->n : across->m;
+  const int parts = static_cast<int>(std::min<std::int64_t>(thread_count(), rows / share_multiple));
+  const PartialSums sums(across != nullptr ? across->dtype : float32, length,
+                         across != nullptr ? parts : 1);
+  parallel_for(parts, [&](std::int64_t part) {
+    const Interval band = share(rows, parts, part);
+    Gemv dots;
+    Gemv terms;
+    if (along != nullptr) dots = part_of(*along, band, {0, length});
+    if (across != nullptr) terms = part_of(*across, {0, length}, band);
+    if (across != nullptr && part > 0) terms.y = sums.of_part(part);
+    streamed_gemv(along != nullptr ? &dots : nullptr, across != nullptr ? &terms : nullptr);
+  });
+  if (across != nullptr) sums.add_to(across->y, 1, {0, length});
+}
+
 class HostBlas final : public Blas {
  public:
   void dot(const Dot& call) override {
@@ -254,7 +290,12 @@ class HostBlas final : public Blas {
     sums.add_to(call.result, 1, {0, 1});
   }
 
+  void gemv_pair(const Gemv& along, const Gemv& across) override { stream_in_parts(&along, &across); }
+
   void gemv(const Gemv& call) override {
+    if (is_streamed(call)) {
+      return call.a.transposed ? stream_in_parts(nullptr, &call) : stream_in_parts(&call, nullptr);
+    }
     const int parts = parts_of(call);
     if (parts == 1 && try_small_gemv(call)) return;
     const OpenBlasRoom room(parts > 1);

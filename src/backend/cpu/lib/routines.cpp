@@ -1,4 +1,5 @@
 #include "backend/cpu/lib/routines.h"
+#include "backend/cpu/lib/streams/streams.h"
 
 #include <algorithm>
 #include <complex>
@@ -26,6 +27,18 @@ void multiply_rows(const Call& call) {
   }
 }
 
+void draw_from_stream(const Call& call) {
+  auto* const state = call.data<std::uint64_t>(0);
+  const std::span values(call.data<double>(1), call.operands[1].shape.product());
+  switch (static_cast<Stream>(call.attributes[0])) {
+    case Stream::PcgUniform: return pcg_uniform(state, values);
+    case Stream::PcgNormal:
+      return pcg_normal(state, values, reinterpret_cast<void*>(call.attributes[1]));
+    case Stream::TwisterUniform: return twister_uniform(state, values);
+    case Stream::TwisterNormal: return twister_normal(state, values);
+  }
+}
+
 void complex_product(const Call& call) {
   (call.operands[0].dtype == complex64 ? multiply_rows<float> : multiply_rows<double>)(call);
 }
@@ -33,7 +46,7 @@ void complex_product(const Call& call) {
 }  // namespace
 
 RoutineTable host_routines() {
-  RoutineTable table{{Routine::ComplexProduct, complex_product}};
+  RoutineTable table{{Routine::ComplexProduct, complex_product}, {Routine::Draw, draw_from_stream}};
   table.merge(sorting_routines());
   table.merge(factorisation_routines());
   return table;

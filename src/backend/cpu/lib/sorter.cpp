@@ -2,7 +2,7 @@
 #include "backend/cpu/lib/routines.h"
 #include "backend/cpu/lib/sort/network.h"
 #include "backend/cpu/lib/sort/rows.h"
-#include "backend/cpu/lib/sort/shares.h"
+#include "backend/cpu/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

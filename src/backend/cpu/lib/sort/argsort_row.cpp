@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "backend/cpu/lib/sort/rows.h"
-#include "backend/cpu/lib/sort/shares.h"
+#include "backend/cpu/shares.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

@@ -15,8 +15,8 @@
 #include <vector>
 
 #include "backend/cpu/lib/sort/rows.h"
-#include "backend/cpu/lib/sort/shares.h"
-#include "backend/cpu/lib/sort/wide_vectors.h"
+#include "backend/cpu/shares.h"
+#include "backend/cpu/wide_vectors.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

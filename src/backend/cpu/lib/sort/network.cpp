@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "backend/cpu/lib/sort/wide_vectors.h"
+#include "backend/cpu/wide_vectors.h"
 
 namespace lazyfire::detail::cpu_backend {
 

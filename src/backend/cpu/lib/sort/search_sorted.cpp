@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "backend/cpu/lib/sort/rows.h"
-#include "backend/cpu/lib/sort/shares.h"
+#include "backend/cpu/shares.h"
 #include "core/dispatch.h"
 
 namespace lazyfire::detail::cpu_backend {

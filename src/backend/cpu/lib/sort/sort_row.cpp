@@ -10,6 +10,7 @@
 #include "backend/cpu/lib/sort/network.h"
 #include "backend/cpu/lib/sort/rows.h"
 #include "backend/cpu/thread_pool.h"
+#include "core/embedding.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -27,6 +28,10 @@ template <class Key>
 void serial_sort(std::span<Key> keys) {
   if (keys.size() <= longest_scalar_network) {
     network_sort(keys);
+    return;
+  }
+  if (const KeySort theirs = host_sorts[sizeof(Key) / 8]) {
+    theirs(keys.data(), std::ssize(keys), nullptr);
     return;
   }
   thread_local const hwy::Sorter sorter;

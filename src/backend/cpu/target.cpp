@@ -1,4 +1,4 @@
-#include "backend/cpu/codegen/target.h"
+#include "backend/cpu/target.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {

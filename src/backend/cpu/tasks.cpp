@@ -1,4 +1,4 @@
-#include "backend/cpu/codegen/tasks.h"
+#include "backend/cpu/tasks.h"
 
 #include <fmt/core.h>
 
@@ -18,6 +18,7 @@
 #include "core/embedding.h"
 #include "core/settings.h"
 #include "lazyfire/dims.h"
+#include "backend/cpu/ordered_work.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -35,8 +36,7 @@ constexpr auto poll_interval = std::chrono::milliseconds(50);
 constexpr std::int64_t vector_alignment = 64;
 constexpr std::int64_t least_lanes_per_task = 16;
 
-// The first word is for the address of the stop flag.
-using Ranges = std::array<std::int64_t, 1 + std::size_t{4} * max_rank>;
+using Ranges = std::array<std::int64_t, PrefixWords + std::size_t{4} * max_rank>;
 
 std::int64_t divide_up(std::int64_t a, std::int64_t b) {
   return (a + b - 1) / b;
@@ -44,19 +44,19 @@ std::int64_t divide_up(std::int64_t a, std::int64_t b) {
 
 class StageRun {
  public:
-  StageRun(const ir::Stage& stage, StageFunction function, const Launch& launch)
-      : stage_(stage), function_(function), launch_(launch) {}
+  StageRun(const ir::Stage& stage, const StageCode& code, const Launch& launch)
+      : stage_(stage), code_(code), launch_(launch) {}
 
-  void run(double work, bool is_stoppable) {
+  void run(double work) {
     const std::int64_t wanted = wanted_tasks(work);
-    if (work >= least_work_per_task) tiling_ = Tiling(stage_, launch_.arguments);
+    if (work >= least_work_per_task && code_.function != nullptr) tiling_ = Tiling(stage_, launch_.arguments);
     if (wanted > 1) divide(wanted);
     if (launch_.geometry != nullptr && launch_.geometry->empty()) {
       *launch_.geometry =
-          fmt::format("threads {}, grain {}", std::min<std::int64_t>(thread_count(), tasks_),
-                      divide_up(iterations(), tasks_));
+          fmt::format("threads {}, grain {}{}", std::min<std::int64_t>(thread_count(), tasks_),
+                      divide_up(iterations(), tasks_), code_.function == nullptr ? ", interpreted" : "");
     }
-    if (is_stoppable && try_run_while_polling()) return;
+    if (code_.is_stoppable && try_run_while_polling()) return;
     if (tasks_ == 1) return run_task(0);
     const bool polls = launch_.interruptible && host_hooks.interrupt_requested != nullptr &&
                        work > most_work_per_task;
@@ -163,8 +163,9 @@ class StageRun {
 
   void run_task(std::int64_t task) const {
     Ranges words;  // NOLINT(*-member-init): only the parallel loops' entries are read
-    words[0] = reinterpret_cast<std::intptr_t>(&stop_);
-    std::int64_t* const ranges = &words[1];
+    std::int64_t* const ranges = &words[PrefixWords];
+    ranges[StopFlag] = reinterpret_cast<std::intptr_t>(&stop_);
+    ranges[PageMask] = ranges[PageOwner] = 0;
     for (int loop = stage_.parallel; loop > 0; --loop) {
       std::int64_t begin = 0;
       std::int64_t end = extent(loop);
@@ -178,12 +179,12 @@ class StageRun {
       ranges[2 * loop - 2] = begin;
       ranges[2 * loop - 1] = end;
     }
-    if (tiling_.row_loop() != 0) return tiling_.run(function_, ranges);
-    function_(launch_.arguments.data(), ranges);
+    if (tiling_.row_loop() != 0) return tiling_.run(code_.function, ranges);
+    code_.run(launch_.arguments.data(), ranges);
   }
 
   const ir::Stage& stage_;
-  const StageFunction function_;
+  const StageCode& code_;
   const Launch& launch_;
   std::int64_t tasks_ = 1;
   int divided_loop_ = 0;
@@ -210,9 +211,11 @@ bool needs_stoppable_code(const ir::Stage& stage, const Launch& launch) {
   return launch.work > most_work_unstoppable * pieces;
 }
 
-void run_stage(const ir::Stage& stage, StageFunction function, Level level, const Launch& launch,
-               double work) {
-  StageRun(stage, function, launch).run(work, level == Level::Stoppable);
+void run_stage(const ir::Stage& stage, const StageCode& code, const Launch& launch, double work) {
+  if (work >= least_work_per_task && !code.is_stoppable && try_sharing_ordered(stage, code, launch)) {
+    return;
+  }
+  StageRun(stage, code, launch).run(work);
 }
 
 }  // namespace lazyfire::detail::cpu_backend

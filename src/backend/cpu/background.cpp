@@ -1,0 +1,111 @@
+#include "backend/cpu/background.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+class Chores {
+ public:
+  static Chores*& instance() {
+    static auto* chores = new Chores;
+    return chores;
+  }
+
+  void offer(std::weak_ptr<Chore> chore) {
+    constexpr std::size_t most_waiting = 256;
+    const auto is_same = [&](const auto& other) {
+      return !other.owner_before(chore) && !chore.owner_before(other);
+    };
+    const std::lock_guard lock(mutex_);
+    if (pauses_ > 0 || waiting_.size() == most_waiting || std::ranges::any_of(waiting_, is_same)) {
+      return;
+    }
+    waiting_.push_back(std::move(chore));
+    if (is_working_) return;
+    if (worker_.joinable()) worker_.join();
+    try {
+      worker_ = std::thread(&Chores::work, this);
+      is_working_ = true;
+    } catch (const std::system_error&) {
+      waiting_.clear();
+    }
+  }
+
+  void wait() {
+    std::unique_lock lock(mutex_);
+    stopped_.wait(lock, [&] { return !is_working_; });
+  }
+
+  void pause() {
+    std::unique_lock lock(mutex_);
+    ++pauses_;
+    waiting_.clear();
+    stopped_.wait(lock, [&] { return !is_working_; });
+    if (worker_.joinable()) worker_.join();
+  }
+
+  void resume() {
+    const std::lock_guard lock(mutex_);
+    --pauses_;
+  }
+
+ private:
+  void work() {
+    pthread_setname_np(pthread_self(), "lazyfire jit");
+    std::unique_lock lock(mutex_);
+    while (!waiting_.empty()) {
+      const std::weak_ptr<Chore> next = std::move(waiting_.front());
+      waiting_.pop_front();
+      lock.unlock();
+      if (const auto chore = next.lock()) chore->perform();
+      lock.lock();
+    }
+    is_working_ = false;
+    stopped_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable stopped_;
+  std::deque<std::weak_ptr<Chore>> waiting_;
+  std::thread worker_;
+  bool is_working_ = false;
+  int pauses_ = 0;
+};
+
+// The main thread's objects are destroyed first at the exit, before any of LLVM's.
+struct ChoresAtExit {
+  ChoresAtExit() {
+    pthread_atfork([] { Chores::instance()->pause(); }, [] { Chores::instance()->resume(); },
+                   [] { Chores::instance() = new Chores; });
+  }
+  ~ChoresAtExit() {
+    Chores::instance()->pause();
+    if (gettid() != getpid()) Chores::instance()->resume();  // another thread loaded the library
+  }
+};
+
+[[maybe_unused]] const bool chores_end_in_time = [] {
+  thread_local const ChoresAtExit guard;
+  return true;
+}();
+
+}  // namespace
+
+void offer_chore(std::weak_ptr<Chore> chore) {
+  Chores::instance()->offer(std::move(chore));
+}
+
+void wait_for_chores() {
+  Chores::instance()->wait();
+}
+
+}  // namespace lazyfire::detail::cpu_backend
