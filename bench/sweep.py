@@ -7,6 +7,7 @@ shape or dtype, or takes over twice NumPy's time plus 3 us.
 
 import argparse
 import math
+import os
 import sys
 import time
 import warnings
@@ -17,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from timing import as_tuple, duration, forced, in_new_process
+from timing import as_tuple, duration, in_new_process
 
 NEGLIGIBLE_SECONDS = 3e-6
 SIZES = (10, 10**3, 10**5, 10**6, 10**7)
@@ -59,7 +60,8 @@ def make_inputs(xp: ModuleType, size: int, dtype: str) -> dict[str, Any]:
         "points": values(size // 3, 3),
         "stack": stack + stack.transpose(0, 2, 1),
     }
-    return {"xp": xp, "n": size, "side": side} | {name: xp.array(a) for name, a in arrays.items()}
+    names = {"xp": xp, "force": getattr(xp, "eval", id), "n": size, "side": side}
+    return names | {name: xp.array(a) for name, a in arrays.items()}
 
 
 # Arguments, and the functions that take them. Ufuncs choose their own, and the rest take `x`.
@@ -221,15 +223,17 @@ def time_calls(
     for source in sources:
         # A function that writes in place returns nothing, so its target is what must be forced.
         targets = "".join(f", {name}" for name in ("scratch", "board") if name in source)
-        calls = {xp: forced(xp, eval(f"lambda: ({source}{targets})", inputs[xp])) for xp in inputs}
-        if "tolist" in source:
-            calls[lf] = eval(f"lambda: {source}", inputs[lf])
+        force = "id" if "tolist" in source else "force"
+        plain, calls = (
+            {xp: eval(f"lambda: {wrap}(({source}{targets}))", inputs[xp]) for xp in inputs}
+            for wrap in ("", force)
+        )
         try:
-            want = kinds_in(calls[np]())
+            want = kinds_in(plain[np]())
         except (TypeError, ValueError, IndexError, OverflowError, np.linalg.LinAlgError):
             continue
         try:
-            got = kinds_in(calls[lf]())
+            got = kinds_in(plain[lf]())
         except Exception as error:
             got = repr(error)
         if got != want:
@@ -237,6 +241,8 @@ def time_calls(
             continue
         once = batch_seconds(np, calls[np], 1)
         count = math.ceil(2e-3 / max(once, 1e-6))
+        for _ in range(2 if once < 0.02 else 0):
+            batch_seconds(lf, calls[lf], count)
         turns = [[batch_seconds(xp, calls[xp], count) for xp in calls] for _ in range(5 if once < 0.02 else 2)]
         results[source] = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
     return results
@@ -255,6 +261,7 @@ def main() -> int:
         cases = [(size, "float64") for size in SIZES]
         cases += [(size, dtype) for size in SIZES_OF_DTYPES for dtype in DTYPES]
 
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "16"  # or NumPy's idle threads would spin beside ours
     rows, faults = [], 0
     for size, dtype in cases:
         for source, result in in_new_process(time_calls, "lazyfire", sources, size, dtype).items():

@@ -78,7 +78,7 @@ def array_bytes_at_peak(xp: ModuleType, call: Callable[[], Any]) -> int:
 def _with_library(job: Callable[..., Any], library: str, folder: Path | None, *rest: Any) -> Any:
     if folder is not None:
         sys.path.insert(0, str(folder))
-    with tempfile.TemporaryDirectory() as empty:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as empty:
         os.environ["LAZYFIRE_CACHE_DIR"] = empty  # so that a first call has to compile
         return job(importlib.import_module(library), *rest)
 

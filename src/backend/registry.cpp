@@ -44,6 +44,7 @@ int device_count(Device::Kind kind) {
 }
 
 void synchronize_devices() {
+  cpu_backend::host_backend().synchronize();
   for (const std::atomic<Backend*>& slot : open_gpus) {
     if (Backend* const open = slot.load(std::memory_order_acquire)) open->synchronize();
   }

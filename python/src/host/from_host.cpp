@@ -75,9 +75,36 @@ DType default_type(DType dtype) {
   return dtype == int64 ? settings.default_ip : dtype;
 }
 
+/// A history of points is copied row by row, which takes less time than recording each write would.
+std::optional<Array> stack_short_rows(std::span<const Object> items, std::optional<DType> dtype,
+                                      Device device) {
+  if (!items[0].is_array()) return std::nullopt;
+  const Array first = unwrap(items[0].get());
+  const auto is_alike = [&](const Object& item) {
+    if (!item.is_array()) return false;
+    const Array& row = unwrap(item.get());
+    return row.shape() == first.shape() && row.dtype() == first.dtype() && row.device() == device;
+  };
+  if (!jit::are_few(first.size(), device) || first.ndim() == max_rank ||
+      dtype.value_or(first.dtype()) != first.dtype() || !std::ranges::all_of(items, is_alike)) {
+    return std::nullopt;
+  }
+  Dims shape = first.shape();
+  shape.insert(0, std::ssize(items));
+  const jit::Export result(jit::uninitialized(shape, first.dtype(), device), jit::Export::Access::Write);
+  char* next = static_cast<char*>(result.data());
+  for (const Object& item : items) {
+    if (!is_alike(item)) throw ValueError("an array changed its shape while it was being read");
+    Array(unwrap(item.get())).copy_to(std::exchange(next, next + first.nbytes()), first.dtype());
+  }
+  return result.array();
+}
+
 Array stack_items(Handle sequence, std::optional<DType> dtype, Device device) {
+  const std::vector<Object> items = sequence.items();
+  if (std::optional<Array> joined = stack_short_rows(items, dtype, device)) return *std::move(joined);
   std::vector<Array> rows;
-  for (const Object& item : sequence.items()) {
+  for (const Object& item : items) {
     rows.push_back(to_array(item, dtype, device));
     if (rows.back().shape() != rows.front().shape()) {
       fail<ValueError>("the sequence has an inhomogeneous shape: its items have shapes {} and {}",

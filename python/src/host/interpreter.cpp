@@ -93,7 +93,6 @@ void install_host_hooks() {
   detail::host_hooks.interrupt_requested = &interrupt_requested;
   detail::host_sorts[0] = numpy_sort(int32);
   detail::host_sorts[1] = numpy_sort(int64);
-  if (getenv("HWY")) detail::host_sorts[0] = detail::host_sorts[1] = nullptr;
   Py_AtExit(&detail::drain_before_exit);
 }
 

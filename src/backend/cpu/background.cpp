@@ -26,10 +26,10 @@ class Chores {
       return !other.owner_before(chore) && !chore.owner_before(other);
     };
     const std::lock_guard lock(mutex_);
-    if (pauses_ > 0 || waiting_.size() == most_waiting || std::ranges::any_of(waiting_, is_same)) {
-      return;
-    }
-    waiting_.push_back(std::move(chore));
+    if (pauses_ > 0) return;
+    std::erase_if(waiting_, is_same);
+    if (waiting_.size() == most_waiting) waiting_.pop_back();
+    waiting_.push_front(std::move(chore));
     if (is_working_) return;
     if (worker_.joinable()) worker_.join();
     try {

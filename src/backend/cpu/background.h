@@ -12,7 +12,7 @@ class Chore {
   virtual void perform() noexcept = 0;
 };
 
-/// The chore may never be done: it is dropped if many are waiting, if there can be no thread, and
+/// The latest offer comes first. A chore may never be done: it is dropped if many are waiting, if there can be no thread, and
 /// at a fork or the exit. Nor is it kept alive until it begins.
 void offer_chore(std::weak_ptr<Chore> chore);
 

@@ -68,7 +68,8 @@ int choose_width(const ir::Stage& stage, const Target& target) {
   if (stage.lanes_outside && stage.parallel == 0) return 1;
   if (only_moves_scattered_elements(stage)) return 1;
   // Scatters and scans take their lanes one at a time, which only costly operands repay.
-  if (is_sequential && !reduces && cost < info(Op::Exp).cost && !draws_random_bits) return 1;
+  constexpr int long_body = 16;
+  if (is_sequential && !reduces && cost < info(Op::Exp).cost && count < long_body) return 1;
   // A short body takes several registers at once, to hide latency and loop overhead.
   const int registers = count > 24 && !draws_random_bits ? 1 : 2;
   return std::clamp(target.vector_bytes / widest * registers, 4, 32);

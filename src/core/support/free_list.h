@@ -4,6 +4,7 @@
 #include <array>
 #include <new>
 #include <utility>
+#include <cstddef>
 
 namespace lazyfire::detail {
 
@@ -34,6 +35,31 @@ class FreeList {
 #endif
   static constinit inline std::array<void*, capacity> spare{};
   static constinit inline int count = 0;
+};
+
+/// For short vectors that come and go by the thousand. Needs the graph lock.
+template <class T>
+struct Recycling {
+  using value_type = T;
+
+  Recycling() = default;
+  template <class Other>
+  Recycling(const Recycling<Other>& /*other*/) {}
+  friend bool operator==(Recycling, Recycling) { return true; }
+
+  static T* allocate(std::size_t count) {
+    return static_cast<T*>(count > longest ? ::operator new(count * sizeof(T)) : FreeList<Block>::make());
+  }
+  static void deallocate(T* items, std::size_t count) noexcept {
+    count > longest ? ::operator delete(items) : FreeList<Block>::free(reinterpret_cast<Block*>(items));
+  }
+
+ private:
+  static constexpr std::size_t longest = 4;
+  struct Block {
+    Block() {}  // NOLINT(*-member-init, modernize-use-equals-default): it is raw memory
+    alignas(T) std::byte bytes[longest * sizeof(T)];
+  };
 };
 
 }  // namespace lazyfire::detail

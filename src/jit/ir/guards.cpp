@@ -1,6 +1,8 @@
 #include "jit/ir/guards.h"
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 namespace lazyfire::detail::ir {
 
@@ -53,45 +55,67 @@ std::int64_t Size::pinned() const {
   return value_;
 }
 
-Size Recorder::add_cell(std::int64_t value) {
-  Size size(value);
-  size.recorder_ = this;
-  size.cell_ = static_cast<int>(guards_.cells_.size());
-  guards_.cells_.push_back(value);
+std::size_t Recorder::Table::position_of(std::uint64_t word) const {
+  const std::size_t mask = entries_.size() - 1;
+  std::size_t position = word * 0x9E3779B97F4A7C15U >> (64 - std::countr_one(mask));
+  while (entries_[position].cell >= 0 && entries_[position].word != word) position = (position + 1) & mask;
+  return position;
+}
+
+int& Recorder::Table::operator[](std::uint64_t word) {
+  if (2 * count_ >= entries_.size()) {
+    for (const Entry& entry : std::exchange(entries_, std::vector<Entry>(4 * entries_.size()))) {
+      if (entry.cell >= 0) entries_[position_of(entry.word)] = entry;
+    }
+  }
+  Entry& entry = entries_[position_of(word)];
+  count_ += entry.cell < 0 ? 1 : 0;
+  entry.word = word;
+  return entry.cell;
+}
+
+Size Recorder::size_in(int cell) const {
+  Size size(guards_.cells_[cell]);
+  size.recorder_ = const_cast<Recorder*>(this);
+  size.cell_ = cell;
   return size;
+}
+
+Size Recorder::add_cell(std::int64_t value) {
+  guards_.cells_.push_back(value);
+  return size_in(static_cast<int>(guards_.cells_.size()) - 1);
 }
 
 int Recorder::cell_of(const Size& size) {
   if (size.recorder_ != nullptr) return size.cell_;
-  const auto [known, is_new] = constants_.try_emplace(size.value_);
-  if (is_new) known->second = add_cell(size.value_).cell_;
-  return known->second;
+  int& cell = constants_[size.value_];
+  if (cell < 0) cell = add_cell(size.value_).cell_;
+  return cell;
 }
 
 void Recorder::declare_input(int position, std::int64_t value) {
-  if (value == 0 || value == 1 || inputs_.contains(value)) {
+  if (value == 0 || value == 1 || inputs_.find(value) >= 0) {
     return guards_.steps_.push_back({Action::ExpectInput, position, cell_of(input(value)), 0});
   }
-  const Size size = inputs_[value] = add_cell(value);
-  guards_.steps_.push_back({Action::Read, position, 0, size.cell_});
+  const int cell = inputs_[value] = add_cell(value).cell_;
+  guards_.steps_.push_back({Action::Read, position, 0, cell});
 }
 
 Size Recorder::input(std::int64_t value) const {
-  const auto found = inputs_.find(value);
-  return found == inputs_.end() ? Size(value) : found->second;
+  const int cell = inputs_.find(value);
+  return cell < 0 ? Size(value) : size_in(cell);
 }
 
 Size Recorder::record(Action action, const Size& a, const Size& b, std::int64_t value) {
   const int first = cell_of(a);
   const int second = cell_of(b);
-  const auto key = static_cast<std::uint64_t>(action) << 56U |
-                   static_cast<std::uint64_t>(first) << 28U | static_cast<std::uint64_t>(second);
-  const auto [known, is_new] = known_steps_.try_emplace(key);
-  if (is_new) {
-    known->second = add_cell(value);
-    guards_.steps_.push_back({action, first, second, known->second.cell_});
+  int& cell = known_steps_[static_cast<std::uint64_t>(action) << 56U |
+                           static_cast<std::uint64_t>(first) << 28U | static_cast<std::uint64_t>(second)];
+  if (cell < 0) {
+    cell = add_cell(value).cell_;
+    guards_.steps_.push_back({action, first, second, cell});
   }
-  return known->second;
+  return size_in(cell);
 }
 
 Size Recorder::combine(Action action, const Size& a, const Size& b) {

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 namespace lazyfire::detail::ir {
@@ -107,14 +106,32 @@ class Recorder {
   static bool compare(Action if_true, Action if_false, const Size& a, const Size& b);
 
  private:
+  // From words to cells, by open addressing.
+  class Table {
+   public:
+    /// Negative if the word is new.
+    int& operator[](std::uint64_t word);
+    int find(std::uint64_t word) const { return entries_[position_of(word)].cell; }
+
+   private:
+    struct Entry {
+      std::uint64_t word = 0;
+      int cell = -1;
+    };
+    std::size_t position_of(std::uint64_t word) const;
+    std::vector<Entry> entries_ = std::vector<Entry>(32);
+    std::size_t count_ = 0;
+  };
+
+  Size size_in(int cell) const;
   int cell_of(const Size& size);
   Size add_cell(std::int64_t value);
   Size record(Action action, const Size& a, const Size& b, std::int64_t value);
 
   Guards guards_;
-  std::unordered_map<std::int64_t, Size> inputs_;
-  std::unordered_map<std::int64_t, int> constants_;
-  std::unordered_map<std::uint64_t, Size> known_steps_;
+  Table inputs_;
+  Table constants_;
+  Table known_steps_;
 };
 
 inline Size operator+(const Size& a, const Size& b) {

@@ -113,7 +113,8 @@ bool repays_planning(const Region& region, std::uint64_t hash) {
   for (const Region::Member& member : region.members) {
     if (member.is_leaf) continue;
     ++members;
-    elements += std::min<std::int64_t>(member.node->size, INT32_MAX);
+    const Node& node = *member.node;
+    elements += std::min<std::int64_t>(node.op == Op::Reduce ? node.edges[0]->layout.size() : node.size, INT32_MAX);
   }
   if (members == 1 || settings().compile != Compile::Auto || settings().print_ir) return true;
   Candidate& candidate = caches().candidates[hash % caches().candidates.size()];

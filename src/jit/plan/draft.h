@@ -27,7 +27,7 @@ struct Affine {
   };
 
   Size offset;
-  std::vector<Step> steps;  ///< by ascending loop, without zero strides
+  std::vector<Step, Recycling<Step>> steps;  ///< by ascending loop, without zero strides
 
   void add(int loop, const Size& stride);
   void add(const Affine& other, const Size& factor);

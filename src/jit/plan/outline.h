@@ -11,7 +11,7 @@
 namespace lazyfire::detail::jit {
 
 using ir::Size;
-using Sizes = std::vector<Size>;
+using Sizes = std::vector<Size, Recycling<Size>>;
 
 /// A `Layout` of sizes.
 struct View {

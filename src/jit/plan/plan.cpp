@@ -15,6 +15,10 @@ using ir::none;
 constexpr std::int64_t worth_unrolling = 64;
 constexpr std::int64_t largest_immediate = 16;
 
+// A column of a wide matrix misses the caches of addresses and of data at every element.
+constexpr std::int64_t page_bytes = 4096;
+constexpr int cost_of_a_page = 32;
+
 std::variant<Draft, Demand> lower_and_merge(const Outline& outline, bool unroll) {
   auto result = lower(outline, unroll);
   if (auto* draft = std::get_if<Draft>(&result)) merge_loops(*draft);
@@ -170,6 +174,10 @@ Effort estimate(const Draft& draft) {
       const bool is_gathered = is_indirect || (!draft.lanes_outside &&
                                                magnitude(place.index.stride(instruction.loop)) > 1);
       cost = is_gathered ? info(Op::Gather).cost : 2;
+      if (is_gathered && place.index.steps.size() == 1 &&
+          magnitude(place.index.steps[0].stride) * itemsize(place.dtype) >= page_bytes) {
+        cost = cost_of_a_page;
+      }
       Size elements = 1;
       for (const Affine::Step& step : place.index.steps) elements *= draft.loops[step.loop].extent;
       if (is_indirect) elements = draft.iterations(instruction.loop);

@@ -188,13 +188,13 @@ std::array<int, 3> choose_grid(const Gemm& call, int parts) {
   return grid;
 }
 
-/// A product with few rows only streams `b`, which OpenBLAS would pack in blocks that are too tall
-/// for the prefetchers.
+/// A product with few rows only streams `b`. OpenBLAS's AVX-512 kernels pack it in blocks too tall
+/// for the prefetchers, but take a small product as it lies, so they get a band at a time.
 void gemm_in_bands(const Gemm& call) {
-  const std::int64_t most_rows = 32;
-  const std::int64_t band = getenv("KB") ? atoi(getenv("KB")) : 16;
-  const std::int64_t width = getenv("NB") ? atoi(getenv("NB")) : 4096;
-  if (call.m > most_rows || call.b.transposed || area(call.k, call.n) < 1 << 20 || call.accumulates || band == 0) {
+  constexpr std::int64_t band = 16;
+  constexpr std::int64_t width = 2048;
+  if (call.m > band || call.b.transposed || is_complex(call.dtype) || call.accumulates ||
+      area(call.k, call.n) < 1 << 20 || !openblas_has_direct_kernels()) {
     return serial_gemm(call);
   }
   for (std::int64_t term = 0; term < call.k; term += band) {

@@ -186,6 +186,18 @@ void solve_lu(const Call& call) {
   const Items item(call);
   const FortranRoutine& getrs = form_for(sides, lapack_routines().getrs);
   const int n = sides.rows;
+  // Right sides are independent, so our own threads can share those of one large system.
+  constexpr int block = 96;
+  constexpr int most_rows_in_cache = 512;
+  if (sides.count == 1 && n >= block && n <= most_rows_in_cache && sides.columns >= 2 * block) {
+    const OpenBlasRoom room(true);
+    return parallel_for((sides.columns + block - 1) / block, [&](std::int64_t task) {
+      const auto first = static_cast<int>(task) * block;
+      int ignored = 0;
+      getrs('N', n, std::min(block, sides.columns - first), item.of(1, 0), n, item.of<int>(2, 0),
+            item.of(0, 0) + std::int64_t{first} * n * width_of(sides), n, &ignored);
+    });
+  }
   const double passes = std::max(1.0, static_cast<double>(n) / sides.columns);
   over_batch(sides, passes, false, [&](std::int64_t i, Workspaces& /*spaces*/) {
     const int* pivots = item.of<int>(2, i);

@@ -190,6 +190,11 @@ OpenBlasRoom::~OpenBlasRoom() {
   sem_post(seats_for_callers());
 }
 
+bool openblas_has_direct_kernels() {
+  static const std::string_view core = openblas_function<const char*()>("openblas_get_corename")();
+  return core == "SkylakeX" || core == "Cooperlake" || core == "SapphireRapids";
+}
+
 OpenBlasThreads::OpenBlasThreads(int threads) {
   if (!owns_openblas || threads == 1) return;
   threads = std::min(threads, most_own_threads);

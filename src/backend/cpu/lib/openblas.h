@@ -24,6 +24,9 @@ Function* openblas_function(std::string_view name) {
   return reinterpret_cast<Function*>(openblas_symbol(name));
 }
 
+/// Whether it multiplies small matrices without packing them.
+bool openblas_has_direct_kernels();
+
 /// Surrounds calls to OpenBLAS from this thread and its tasks. OpenBLAS maps a buffer for each
 /// thread that is inside it, up to a fixed number, and exits if it cannot. So this leaves out the
 /// threads that would not fit, or throws MemoryError before any work is done. They do not nest.
