@@ -26,7 +26,7 @@ test-cuda: install
 ifeq ($(shell uname -m),x86_64)
 	@rm -rf $(BUILD)/kernels && mkdir $(BUILD)/kernels
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/stand_in STAND_IN_SOURCES=$(abspath $(BUILD))/kernels \
-		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q -n auto test/python test/cuda
+		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q -n auto --compile=always test/python test/cuda
 	$(PY) test/cuda/real_nvrtc.py $(BUILD)/kernels
 endif
 

@@ -190,10 +190,22 @@ def all_calls() -> dict[str, str]:
             calls[name] = ", ".join(["i", "small"][: function.nin])
     sources = {f"{name}({source})": name for name, source in calls.items()}
     for name in ALONG_AXES.split():
-        for source in ("A, axis=0", "A, axis=1", "points, axis=0", "points, axis=1", "cube, axis=1"):
+        for source in (
+            "A, axis=0",
+            "A, axis=1",
+            "points, axis=0",
+            "points, axis=1",
+            "cube, axis=1",
+        ):
             sources[f"{name}({source})"] = name
     for name in FOLDS.split():
-        for fold in ("reduce(x)", "reduce(A)", "accumulate(x)", "reduceat(x, i[::10])", "outer(v, v)"):
+        for fold in (
+            "reduce(x)",
+            "reduce(A)",
+            "accumulate(x)",
+            "reduceat(x, i[::10])",
+            "outer(v, v)",
+        ):
             sources[f"{name}.{fold}"] = name
         sources[f"{name}.at(scratch, small, y)"] = name
     methods = dict.fromkeys(METHODS.split("; "), "methods")
@@ -243,7 +255,10 @@ def time_calls(
         count = math.ceil(2e-3 / max(once, 1e-6))
         for _ in range(2 if once < 0.02 else 0):
             batch_seconds(lf, calls[lf], count)
-        turns = [[batch_seconds(xp, calls[xp], count) for xp in calls] for _ in range(5 if once < 0.02 else 2)]
+        turns = [
+            [batch_seconds(xp, calls[xp], count) for xp in calls]
+            for _ in range(5 if once < 0.02 else 2)
+        ]
         results[source] = min(turn[0] for turn in turns), min(turn[1] for turn in turns)
     return results
 

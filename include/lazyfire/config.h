@@ -22,7 +22,7 @@ struct Options {
   std::optional<bool> kernel_profiler = {};
   std::optional<std::string> cache_dir = {};
   std::optional<std::string> log_level = {};  ///< "debug", "info", "warning", "error" or "off"
-  std::optional<std::string> compile = {};  ///< "auto", "always" or "never"
+  std::optional<std::string> compile = {};    ///< "auto", "always" or "never"
 };
 
 /// Changes the options that are given and keeps the others; with none set, restores every default.

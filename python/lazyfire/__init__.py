@@ -10,7 +10,7 @@ from os import register_at_fork as _register_at_fork
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from lazyfire import _callers, _core, _fallback, _ndarray, _pickling  # noqa: F401
+from lazyfire import _callers, _core, _fallback, _ndarray, _pickling, _small_calls  # noqa: F401
 from lazyfire._array_api import __array_api_version__ as __array_api_version__
 from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
 from lazyfire._config import init as init

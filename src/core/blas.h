@@ -48,8 +48,8 @@ struct Gemv {
   std::int64_t y_increment = 1;
 };
 
-/// Whether the product only waits for its matrix to arrive from memory, and a few stored rows fit in
-/// a core's cache.
+/// Whether the product only waits for its matrix to arrive from memory, and a few stored rows fit
+/// in a core's cache.
 inline bool is_streamed(const Gemv& call) {
   const std::int64_t rows = call.a.transposed ? call.n : call.m;
   const std::int64_t row_bytes = (call.a.transposed ? call.m : call.n) * itemsize(call.dtype);

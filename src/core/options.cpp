@@ -200,7 +200,7 @@ constexpr Option all_options[] = {
     LAZYFIRE_OPTION(compile, "auto, always or never", "auto",
                     "`auto` fuses and compiles only what repays it. `always` does both at first "
                     "use. `never` fuses at first use, and on the CPU interprets every kernel but "
-                    "one that could not be interrupted. The results are the same.",
+                    "one that could not be interrupted.",
                     parse_choice<Compile, &Settings::compile, compile_names>),
     LAZYFIRE_OPTION(debug, boolean_values, "off",
                     "Evaluates operation by operation, checks the bounds of gathers and scatters, "

@@ -29,10 +29,12 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
     parser.addoption("--peers", action="store_true", help="also run the tests marked peers")
     parser.addoption("--large", action="store_true", help="run the tests marked large on a GPU too")
+    parser.addoption("--compile", default="auto", help="the option, for tests that do not set it")
 
 
 def pytest_configure(config):
     for marker in (
+        "compiled: needs every kernel fused and compiled at its first use",
         "cpu_only: makes sense only when the default device is the CPU",
         "large: too much work for the CUDA stand-in, so off the CPU it needs --large",
         "peers: needs Numba, JAX or PyTorch, and runs only with --peers",
@@ -53,3 +55,11 @@ def pytest_collection_modifyitems(config, items):
         (kept if wanted else dropped).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
+
+
+@pytest.fixture(autouse=True)
+def compile_option(request):
+    import lazyfire as lf
+
+    is_compiled = request.node.get_closest_marker("compiled")
+    lf.init(compile="always" if is_compiled else request.config.getoption("--compile"))

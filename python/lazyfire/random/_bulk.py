@@ -40,7 +40,9 @@ def _continue(source: Any, stream: int, shape: tuple[int, ...]) -> Any:
         state: Any = RandomState.get_state(source, legacy=False) if is_legacy else bits.state
         inner = state["state"]
         if stream < _TWISTER_UNIFORM:
-            halves = [inner[name] >> shift & _WORD for name in ("state", "inc") for shift in (64, 0)]
+            halves = [
+                inner[name] >> shift & _WORD for name in ("state", "inc") for shift in (64, 0)
+            ]
             words = numpy.array(halves, numpy.uint64)
         else:
             if not 0 <= inner["pos"] <= len(inner["key"]):
@@ -49,7 +51,9 @@ def _continue(source: Any, stream: int, shape: tuple[int, ...]) -> Any:
             words[:624], words[624:626] = inner["key"], (inner["pos"], state.get("has_gauss", 0))
             words.view(float)[626] = state.get("gauss", 0.0)
         sampler = _normal_sampler() if stream == _PCG_NORMAL else 0
-        later, values = _core._continue_stream(stream, _core.array(words, device="cpu"), shape, sampler)
+        later, values = _core._continue_stream(
+            stream, _core.array(words, device="cpu"), shape, sampler
+        )
         words = numpy.asarray(later)
         if stream < _TWISTER_UNIFORM:
             inner["state"] = int(words[0]) << 64 | int(words[1])
@@ -85,9 +89,13 @@ def _stream_of(source: Any, is_normal: bool) -> int | None:
     return _TWISTER_NORMAL if kind is MT19937 else None
 
 
-def _draw(source: Any, is_normal: bool, size: Any, affine: tuple[float, float] | None = None) -> Any:
+def _draw(
+    source: Any, is_normal: bool, size: Any, affine: tuple[float, float] | None = None
+) -> Any:
     sizes = size if isinstance(size, (tuple, list)) else (size,)
-    if not all(isinstance(n, (int, numpy.integer)) and type(n) is not bool and n > 0 for n in sizes):
+    if not all(
+        isinstance(n, (int, numpy.integer)) and type(n) is not bool and n > 0 for n in sizes
+    ):
         return NotImplemented
     shape = tuple(map(operator.index, sizes))
     stream = _stream_of(source, is_normal)

@@ -25,10 +25,14 @@ _FUSED_STATE = "Philox4x32-10"
 def forward_draw(theirs: Any, name: str, **options: Any) -> Any:
     """One of NumPy's functions or methods that draw."""
     method = name.rpartition(".")[2]
-    function = forward(theirs, name, _MODULE, kind="pick" if method in _PICKS else "draw", **options)
+    function = forward(
+        theirs, name, _MODULE, kind="pick" if method in _PICKS else "draw", **options
+    )
     if bulk := BULK_DRAWS.get(method):
         is_method = options.get("is_method")
-        _core._try_in_bulk(function, bulk if is_method else partial(bulk, numpy.random.mtrand._rand))
+        _core._try_in_bulk(
+            function, bulk if is_method else partial(bulk, numpy.random.mtrand._rand)
+        )
     return function
 
 

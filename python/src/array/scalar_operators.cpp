@@ -1,8 +1,9 @@
 // NumPy's scalars beside our arrays, as in `alpha * x`.
 //
-// A scalar never yields its turn to an object that has `__array_ufunc__`. It makes an array of itself
-// and calls the ufunc, which then finds that method: five times the cost of our own operator. So
-// the scalars' slots are wrapped to yield to our arrays, and do as before with anything else.
+// A scalar never yields its turn to an object that has `__array_ufunc__`. It makes an array of
+// itself and calls the ufunc, which then finds that method: five times the cost of our own
+// operator. So the scalars' slots are wrapped to yield to our arrays, and do as before with
+// anything else.
 #include "bind/array_object.h"
 #include "host/plain_numbers.h"
 

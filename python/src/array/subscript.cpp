@@ -100,7 +100,8 @@ PyObject* get_item(PyObject* self, PyObject* key) {
   static PyObject* const theirs = import_from("_operator", "getitem").release();
   const Array& x = unwrap(self);
   if (const auto offset = plain_element(x, key)) {
-    if (x.device().is_cpu() && current_caller() != Caller::Standard) return host_element(x, *offset);
+    if (x.device().is_cpu() && current_caller() != Caller::Standard)
+      return host_element(x, *offset);
     return guarded_array([&] { return detail::jit::element(x, *offset); });
   }
   const std::array arguments{self, key};
@@ -176,7 +177,8 @@ PyObject* item_at(PyObject* self, Py_ssize_t position) {
   if (x.ndim() == 1 && x.device().is_cpu()) {
     return host_element(x, Internals::layout(x).offset + position * x.strides()[0]);
   }
-  if (x.ndim() > 1 && !is_for_library(x)) return guarded_array([&] { return getitem(x, {Index(position)}); });
+  if (x.ndim() > 1 && !is_for_library(x))
+    return guarded_array([&] { return getitem(x, {Index(position)}); });
   return guarded([&] {
     Array item = getitem(x, {Index(position)});
     // The Array API standard says nothing of iteration, so here every caller gets scalars.

@@ -238,25 +238,28 @@ bool is_numpys_fold(const Invocation& invocation) {
 
 void add_ufunc_methods(Scope type) {
   type.def(
-      "reduce(self, array, axis=0, dtype=None, out=None, keepdims=False, initial=..., where=True)",
-      "Folds the axes with this function.",
-      [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
-         bool keepdims, Omissible<Array> initial, Handle where) {
-        return out(
-            self.reduce(std::move(array), axis,
-                        {dtype, keepdims, fold_start(std::move(initial)), where_mask(where)}));
-      }).unless(is_numpys_fold<Folding::Reduce>);
-  type.def(
-      "accumulate(self, array, axis=0, dtype=None, out=None)", "The running fold along an axis.",
-      [](const Ufunc& self, Array array, std::int64_t axis, std::optional<DType> dtype, Out out) {
-        return out(self.accumulate(std::move(array), axis, dtype));
-      }).unless(is_numpys_fold<Folding::Accumulate>);
+          "reduce(self, array, axis=0, dtype=None, out=None, keepdims=False, initial=..., "
+          "where=True)",
+          "Folds the axes with this function.",
+          [](const Ufunc& self, Array array, const Axes& axis, std::optional<DType> dtype, Out out,
+             bool keepdims, Omissible<Array> initial, Handle where) {
+            return out(
+                self.reduce(std::move(array), axis,
+                            {dtype, keepdims, fold_start(std::move(initial)), where_mask(where)}));
+          })
+      .unless(is_numpys_fold<Folding::Reduce>);
+  type.def("accumulate(self, array, axis=0, dtype=None, out=None)",
+           "The running fold along an axis.",
+           [](const Ufunc& self, Array array, std::int64_t axis, std::optional<DType> dtype,
+              Out out) { return out(self.accumulate(std::move(array), axis, dtype)); })
+      .unless(is_numpys_fold<Folding::Accumulate>);
   type.def("reduceat(self, array, indices, axis=0, dtype=None, out=None)",
            "Folds the stretches of an axis that start at the indices.",
            [](const Ufunc& self, Array array, Array indices, std::int64_t axis,
               std::optional<DType> dtype, Out out) {
              return out(self.reduceat(std::move(array), std::move(indices), axis, dtype));
-           }).unless(is_numpys_fold<Folding::Reduceat>);
+           })
+      .unless(is_numpys_fold<Folding::Reduceat>);
   type.def("outer(self, A, B, /, *, out=None, where=True, casting='same_kind', dtype=None)",
            "Applies the function to every pair of an element of `A` and one of `B`.",
            [](const Ufunc& self, Array a, Array b, Handle out, Handle where,
@@ -274,7 +277,8 @@ void add_ufunc_methods(Scope type) {
                refuse("at with an operand that is wider than its target");
              }
              self.at(a.array, to_subscript(indices, a.array), std::move(b));
-           }).unless(is_numpys_fold<Folding::At>);
+           })
+      .unless(is_numpys_fold<Folding::At>);
   type.without_fallback().def("__reduce__(self)", "Pickles the ufunc by name.",
                               [](const Ufunc& self) { return self.name(); });
   type.without_fallback().def("__repr__(self)", "The ufunc's name.", [](const Ufunc& self) {

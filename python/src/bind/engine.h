@@ -11,8 +11,8 @@
 #include "core/trace/counters.h"     // fallbacks
 #include "core/trace/origin.h"       // source lines and scopes
 #include "insight/profile_report.h"  // traces
-#include "jit/record/calls.h"  // NumPy's random streams
-#include "jit/record/few.h"  // what is too small to record
+#include "jit/record/calls.h"        // NumPy's random streams
+#include "jit/record/few.h"          // what is too small to record
 #include "jit/record/memory.h"       // transfers
 #include "jit/record/primitives.h"   // views, elements and plain arithmetic
 #include "jit/record/sharing.h"      // NumPy's memory as ours, and ours as NumPy's

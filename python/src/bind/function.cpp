@@ -229,7 +229,8 @@ PyObject* call_function(PyObject* self, PyObject* const* given, std::size_t flag
     const Signature& signature = signature_of(function);
     const auto invoke = [&](PyObject* const* values) {
       const Call call{&signature, values};
-      return running.run([&] { return function.erased.invoke(function.erased.pointer, values, &call); });
+      return running.run(
+          [&] { return function.erased.invoke(function.erased.pointer, values, &call); });
     };
     if (names != nullptr || count < signature.plain_from || count > signature.plain_to) {
       return invoke(Arguments(signature, given, count, names).values());

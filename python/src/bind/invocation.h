@@ -4,9 +4,9 @@
 #include "bind/cpython.h"
 #include "bind/engine.h"
 
+#include <climits>
 #include <span>
 #include <utility>
-#include <climits>
 
 namespace lazyfire::python {
 

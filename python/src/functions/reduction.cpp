@@ -1,13 +1,13 @@
 // Sums, extremes, moments and running folds.
 
 #include "lazyfire/reduction.h"
-#include "bind/binding.h"
-#include "host/arguments.h"
-#include "lazyfire/statistics.h"
 #include "bind/array_object.h"
+#include "bind/binding.h"
 #include "bind/invocation.h"
-#include "host/plain_numbers.h"
+#include "host/arguments.h"
 #include "host/order.h"
+#include "host/plain_numbers.h"
+#include "lazyfire/statistics.h"
 
 namespace lazyfire::python {
 namespace {
@@ -128,9 +128,11 @@ LAZYFIRE_BINDINGS(reduction, m) {
       "The standard deviation along the axes.", &bound_spread<stddev>);
 
   m.def("argmin(a, axis=None, out=None, *, keepdims=False)",
-        "The first position of the smallest element.", &bound_position<argmin>).unless(searches_narrow_rows);
+        "The first position of the smallest element.", &bound_position<argmin>)
+      .unless(searches_narrow_rows);
   m.def("argmax(a, axis=None, out=None, *, keepdims=False)",
-        "The first position of the largest element.", &bound_position<argmax>).unless(searches_narrow_rows);
+        "The first position of the largest element.", &bound_position<argmax>)
+      .unless(searches_narrow_rows);
 
   m.def("cumsum(a, axis=None, dtype=None, out=None)",
         "The running sum along an axis, or of the flattened array.", &bound_running<cumsum>);

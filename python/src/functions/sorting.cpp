@@ -1,19 +1,19 @@
 // Sorting, searching and sets.
+#include <memory>
 #include <string_view>
 #include <utility>
-#include <memory>
 
+#include "bind/array_object.h"
 #include "bind/binding.h"
 #include "bind/engine.h"
+#include "bind/invocation.h"
 #include "host/arguments.h"
+#include "host/numpy_arrays.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/indexing.h"
 #include "lazyfire/sampled.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
-#include "bind/array_object.h"
-#include "bind/invocation.h"
-#include "host/numpy_arrays.h"
 
 namespace lazyfire::python {
 namespace {
@@ -51,11 +51,12 @@ std::vector<std::int64_t> partition_ranks(const Array& kth, std::string_view kin
   return kth.to_vector<std::int64_t>();
 }
 
-/// The one thread that a short sort gets would gain nothing on NumPy's loop, and lose by making keys.
+/// The one thread that a short sort gets would gain nothing on NumPy's loop, and lose by making
+/// keys.
 std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOptions options) {
   constexpr std::int64_t worth_threads = 1 << 15;
   if (!a.device().is_cpu() || a.size() == 0 || a.size() >= worth_threads || a.ndim() == 0 ||
-      (axis != -1 && axis != a.ndim() - 1) || options.descending || options.stable ||
+      !axis || *axis < -a.ndim() || *axis >= a.ndim() || options.descending || options.stable ||
       detail::settings().compile != detail::Compile::Auto ||
       detail::is_transposed(detail::Internals::layout(a))) {
     return std::nullopt;
@@ -63,12 +64,15 @@ std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOpti
   PyArray_SortFunc* const sort_row = numpy_sort(a.dtype());
   if (sort_row == nullptr) return std::nullopt;
   const auto values = std::make_unique_for_overwrite<char[]>(a.nbytes());
-  a.copy_to(values.get(), a.dtype());
-  const std::int64_t length = a.shape().back();
+  const bool is_last = *axis == -1 || *axis == a.ndim() - 1;
+  const Array rows = is_last ? a : swapaxes(a, *axis, -1);
+  rows.copy_to(values.get(), a.dtype());
+  const std::int64_t length = rows.shape().back();
   for (std::int64_t start = 0; start < a.size(); start += length) {
     sort_row(&values[start * itemsize(a.dtype())], length, nullptr);
   }
-  return detail::jit::upload(values.get(), a.shape(), a.dtype(), cpu);
+  Array sorted = detail::jit::upload(values.get(), rows.shape(), a.dtype(), cpu);
+  return is_last ? sorted : detail::jit::copy(swapaxes(sorted, *axis, -1));
 }
 
 bool is_on_the_cpu(const Invocation& invocation) {
@@ -99,7 +103,8 @@ bool has_open_order(const Invocation& invocation) {
   const Array& a = unwrap(invocation.given[0]);
   const auto rest = invocation.all().subspan(1);
   return (a.size() < worth_sorting_for_ties || a.dtype() != float64) &&
-         (rest.empty() || (rest.size() == 1 && PyLong_CheckExact(rest[0]) && is_axis_alone(invocation)));
+         (rest.empty() ||
+          (rest.size() == 1 && PyLong_CheckExact(rest[0]) && is_axis_alone(invocation)));
 }
 
 void bind_orderings(Scope m) {
@@ -118,19 +123,22 @@ void bind_orderings(Scope m) {
           const SortOptions options = sort_options(kind, order, stable, descending);
           if (options.stable || descending) return argsort(std::move(a), axis, options);
           return argsort_as_numpy(std::move(a), axis);
-        }).unless(has_open_order);
+        })
+      .unless(has_open_order);
   m.def("partition(a, kth, axis=-1, kind='introselect', order=None)",
         "A copy with the `kth` elements in their sorted places, and the rest on the right sides.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
           leave_open_order_to_numpy(a);
           return partition(std::move(a), partition_ranks(kth, kind, order), axis);
-        }).unless(is_on_the_cpu);
+        })
+      .unless(is_on_the_cpu);
   m.def("argpartition(a, kth, axis=-1, kind='introselect', order=None)",
         "The indices that would partition the array.",
         [](Array a, const Array& kth, OptionalAxis axis, std::string_view kind, Handle order) {
           leave_open_order_to_numpy(a);
           return argpartition(std::move(a), partition_ranks(kth, kind, order), axis);
-        }).unless(is_on_the_cpu);
+        })
+      .unless(is_on_the_cpu);
   m.def("lexsort(keys, axis=-1)", "The stable order by the last key, then by the ones before it.",
         lexsort);
   m.def("searchsorted(a, v, side='left', sorter=None)",

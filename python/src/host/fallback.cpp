@@ -11,9 +11,9 @@
 #include "host/host.h"
 #include "host/host_mirror.h"
 #include "host/numpy_arrays.h"
+#include "host/plain_numbers.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
-#include "host/plain_numbers.h"
 
 namespace lazyfire::python {
 namespace {
@@ -110,7 +110,9 @@ class Crossing {
     }
     count_ = invocation.count;
     if (!names.empty()) {
-      names_ = std::ssize(names) == PyTuple_GET_SIZE(invocation.names) ? Object(Handle(invocation.names)) : tuple_of(names);
+      names_ = std::ssize(names) == PyTuple_GET_SIZE(invocation.names)
+                   ? Object(Handle(invocation.names))
+                   : tuple_of(names);
     }
   }
 
@@ -267,9 +269,10 @@ bool is_small_value(PyObject* value, std::int64_t elements, bool& has_array, int
            PyUnicode_CheckExact(value) || PyType_Check(value) || is_numpy_scalar(value, int64);
   }
   const std::span items(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value));
-  return depth < 2 && items.size() <= 16 && std::ranges::all_of(items, [&](PyObject* item) {
-           return is_small_value(item, elements, has_array, depth + 1);
-         });
+  return depth < 2 && items.size() <= 16 &&
+         std::ranges::all_of(
+             items,
+             [&](PyObject* item) { return is_small_value(item, elements, has_array, depth + 1); });
 }
 
 Handling handling_for_caller() {
@@ -306,9 +309,7 @@ PyObject* leave_to_numpy(PyObject* theirs, const Invocation& invocation) noexcep
 
 bool is_small_call(const Invocation& invocation, std::int64_t elements) noexcept {
   bool has_array = false;
-  const auto is_small = [&](PyObject* value) {
-    return is_small_value(value, elements, has_array);
-  };
+  const auto is_small = [&](PyObject* value) { return is_small_value(value, elements, has_array); };
   if (!std::ranges::all_of(invocation.all(), is_small) || !has_array) return false;
   const detail::Settings& settings = detail::settings();  // an array exists, so this cannot throw
   return settings.compile == detail::Compile::Auto && !settings.debug && settings.device.is_cpu() &&

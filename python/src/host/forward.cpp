@@ -81,8 +81,8 @@ void try_first(Handle function, Handle ours) {
 
 Object make_forwarder(Object theirs, Object attributes, std::string_view kind,
                       std::optional<Device> device, bool is_method) {
-  const auto handling =
-      parse_choice<Handling::Kind>("kind", kind, {"fallback", "library", "quicker", "create", "draw", "pick"});
+  const auto handling = parse_choice<Handling::Kind>(
+      "kind", kind, {"fallback", "library", "quicker", "create", "draw", "pick"});
   Object object = Object::steal(PyType_GenericAlloc(forwarder_type, 0));
   Forwarder& forwarder = as_forwarder(object);
   forwarder.twin.vectorcall = &call_forwarder;
@@ -116,12 +116,14 @@ LAZYFIRE_BINDINGS(forward, m) {
   m.def("_continue_stream(stream, state, shape, sampler)",
         "The later state and the values of one of NumPy's streams: the routine Draw.",
         [](int stream, Array state, const Dims& shape, std::int64_t sampler) {
-          const std::int64_t words = stream < static_cast<int>(detail::Stream::TwisterUniform) ? 4 : 627;
+          const std::int64_t words =
+              stream < static_cast<int>(detail::Stream::TwisterUniform) ? 4 : 627;
           detail::check_shape(shape, float64);
           if (state.dtype() != uint64 || state.shape() != Dims{words} || shape.product() == 0) {
             throw ValueError("this is no state of that stream, or there is nothing to draw");
           }
-          const detail::Call draw{detail::Routine::Draw, {stream, sampler}, 10 * static_cast<double>(shape.product())};
+          const detail::Call draw{
+              detail::Routine::Draw, {stream, sampler}, 10 * static_cast<double>(shape.product())};
           return detail::jit::call_routine(draw, {&state, 1}, {{shape, float64}}, true);
         });
   m.def("_try_first(function, ours)",

@@ -91,7 +91,8 @@ std::optional<Array> stack_short_rows(std::span<const Object> items, std::option
   }
   Dims shape = first.shape();
   shape.insert(0, std::ssize(items));
-  const jit::Export result(jit::uninitialized(shape, first.dtype(), device), jit::Export::Access::Write);
+  const jit::Export result(jit::uninitialized(shape, first.dtype(), device),
+                           jit::Export::Access::Write);
   char* next = static_cast<char*>(result.data());
   for (const Object& item : items) {
     if (!is_alike(item)) throw ValueError("an array changed its shape while it was being read");
@@ -102,7 +103,8 @@ std::optional<Array> stack_short_rows(std::span<const Object> items, std::option
 
 Array stack_items(Handle sequence, std::optional<DType> dtype, Device device) {
   const std::vector<Object> items = sequence.items();
-  if (std::optional<Array> joined = stack_short_rows(items, dtype, device)) return *std::move(joined);
+  if (std::optional<Array> joined = stack_short_rows(items, dtype, device))
+    return *std::move(joined);
   std::vector<Array> rows;
   for (const Object& item : items) {
     rows.push_back(to_array(item, dtype, device));

@@ -14,7 +14,8 @@ inline PyArrayObject* as_numpy(Handle object) {
   return reinterpret_cast<PyArrayObject*>(object.get());
 }
 
-/// NumPy's loop for an unstable sort of integers or of float32 or float64. It needs no GIL. Else null.
+/// NumPy's loop for an unstable sort of integers or of float32 or float64. It needs no GIL. Else
+/// null.
 PyArray_SortFunc* numpy_sort(DType dtype);
 
 /// From its first element, with strides that count elements of `dtype`.

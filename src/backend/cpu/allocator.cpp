@@ -98,7 +98,8 @@ void* CachingAllocator::allocate(std::size_t bytes) {
 }
 
 void* CachingAllocator::allocate_untouched(std::size_t bytes) {
-  return bytes >= huge_page_bytes && find_large(bytes) == large_.rend() ? allocate_large(bytes) : nullptr;
+  return bytes >= huge_page_bytes && find_large(bytes) == large_.rend() ? allocate_large(bytes)
+                                                                        : nullptr;
 }
 
 void CachingAllocator::release(void* data, std::size_t bytes) noexcept {

@@ -12,8 +12,8 @@ class Chore {
   virtual void perform() noexcept = 0;
 };
 
-/// The latest offer comes first. A chore may never be done: it is dropped if many are waiting, if there can be no thread, and
-/// at a fork or the exit. Nor is it kept alive until it begins.
+/// The latest offer comes first. A chore may never be done: it is dropped if many are waiting, if
+/// there can be no thread, and at a fork or the exit. Nor is it kept alive until it begins.
 void offer_chore(std::weak_ptr<Chore> chore);
 
 void wait_for_chores();

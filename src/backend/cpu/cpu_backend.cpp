@@ -60,7 +60,9 @@ class HostBackend final : public Backend {
   }
 #else
   void* allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
-  void* allocate_untouched(std::size_t bytes) override { return allocator_.allocate_untouched(bytes); }
+  void* allocate_untouched(std::size_t bytes) override {
+    return allocator_.allocate_untouched(bytes);
+  }
   void release(void* data, std::size_t bytes) noexcept override { allocator_.release(data, bytes); }
 #endif
 

@@ -9,7 +9,8 @@ inline constexpr Traits host_traits{.is_host = true,
                                     .largest_plain_copy = 1 << 19,  // a kernel uses the threads
                                     .rereads_cheaply = true,
                                     .blas_steps_backwards = true,
-                                    .blas_has_syrk = true, .blas_pairs_products = true};
+                                    .blas_has_syrk = true,
+                                    .blas_pairs_products = true};
 
 Backend& host_backend();
 

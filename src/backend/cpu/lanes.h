@@ -15,8 +15,8 @@ inline bool is_innermost(const ir::Block& block) {
   return std::ranges::all_of(block.items, [](auto item) { return item.block == ir::none; });
 }
 
-/// How many values a lane adds in sequence before it carries their sum into an accurate one. NumPy's
-/// pairwise sum also adds runs of 16. A second stage has so few values that it needs none.
+/// How many values a lane adds in sequence before it carries their sum into an accurate one.
+/// NumPy's pairwise sum also adds runs of 16. A second stage has so few values that it needs none.
 inline int run_length_of(int stage) {
   return stage == 0 ? 16 : 1;
 }

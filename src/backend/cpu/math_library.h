@@ -1,4 +1,5 @@
-// How the CPU gets each transcendental function. Compiled code and the interpreter both follow this.
+// How the CPU gets each transcendental function. Compiled code and the interpreter both follow
+// this.
 #pragma once
 
 #include <cstdint>

@@ -22,7 +22,8 @@ void fold_into(Op combine, DType dtype, char* totals, const char* others, bool o
   const std::int64_t size = itemsize(dtype);
   alignas(64) char left[8 * block] = {};
   alignas(64) char right[8 * block] = {};
-  for (int i = 0; one_for_all && i < interpreter::group; ++i) std::memcpy(right + i * size, others, size);
+  for (int i = 0; one_for_all && i < interpreter::group; ++i)
+    std::memcpy(right + i * size, others, size);
   for (std::int64_t first = 0; first < count; first += block) {
     const std::int64_t bytes = std::min(block, count - first) * size;
     alignas(64) char result[8 * block];
@@ -59,7 +60,8 @@ class Scatter {
     const Op combine = store_->combine;
     const DType dtype = store_->dtype;
     const bool is_exact = is_integer(dtype);
-    if (combine == Op::Copy || !(is_exact || launch_.may_reorder) || launch_.target.size() > largest_table ||
+    if (combine == Op::Copy || !(is_exact || launch_.may_reorder) ||
+        launch_.target.size() > largest_table ||
         reinterpret_cast<std::uintptr_t>(launch_.target.data()) % itemsize(dtype) != 0) {
       return false;
     }
@@ -133,7 +135,8 @@ bool try_scan_in_pieces(const ir::Stage& stage, const StageCode& code, const Lau
   constexpr std::int64_t piece = 1 << 15;
   const auto scan = std::ranges::find(stage.code, Op::Scan, &ir::Instruction::op);
   const std::int64_t threads = thread_count();
-  if (stage.loops.size() != 2 || scan == stage.code.end() || is_inexact(scan->dtype) || threads < 2) {
+  if (stage.loops.size() != 2 || scan == stage.code.end() || is_inexact(scan->dtype) ||
+      threads < 2) {
     return false;
   }
   const auto store = std::ranges::find_if(stage.code, [&](const ir::Instruction& instruction) {
@@ -168,7 +171,8 @@ bool try_scan_in_pieces(const ir::Stage& stage, const StageCode& code, const Lau
     parallel_for(pieces, [&](std::int64_t i) { scan_piece(arguments[i], start + i * piece); });
     for (std::int64_t i = 0; i < pieces; ++i) {
       carries[i] = carry;
-      fold_into(scan->combine, scan->dtype, bytes_of(carry), results + (end_of(i) - 1) * size, false, 1);
+      fold_into(scan->combine, scan->dtype, bytes_of(carry), results + (end_of(i) - 1) * size,
+                false, 1);
     }
     parallel_for(pieces, [&](std::int64_t i) {
       const std::int64_t first = start + i * piece;
@@ -182,7 +186,8 @@ bool try_scan_in_pieces(const ir::Stage& stage, const StageCode& code, const Lau
 }  // namespace
 
 bool try_sharing_ordered(const ir::Stage& stage, const StageCode& code, const Launch& launch) {
-  return stage.scatters ? Scatter(stage, code, launch).try_run() : try_scan_in_pieces(stage, code, launch);
+  return stage.scatters ? Scatter(stage, code, launch).try_run()
+                        : try_scan_in_pieces(stage, code, launch);
 }
 
 }  // namespace lazyfire::detail::cpu_backend

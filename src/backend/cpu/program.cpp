@@ -25,8 +25,8 @@ constexpr double time_to_compile = 4e6;
 constexpr double time_to_compile_a_step = 1e5;
 constexpr double time_to_start_interpreting = 100;
 
-// Once interpreting has taken this share of that time, another thread compiles the kernel. If it has
-// not got round to it by the second share, the caller does.
+// Once interpreting has taken this share of that time, another thread compiles the kernel. If it
+// has not got round to it by the second share, the caller does.
 constexpr double share_before_asking = 1.0 / 64;
 constexpr double share_before_waiting = 4;
 

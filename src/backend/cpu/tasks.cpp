@@ -14,11 +14,11 @@
 
 #include "backend/cpu/address_space.h"
 #include "backend/cpu/codegen/tiles.h"
+#include "backend/cpu/ordered_work.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/embedding.h"
 #include "core/settings.h"
 #include "lazyfire/dims.h"
-#include "backend/cpu/ordered_work.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -49,12 +49,13 @@ class StageRun {
 
   void run(double work) {
     const std::int64_t wanted = wanted_tasks(work);
-    if (work >= least_work_per_task && code_.function != nullptr) tiling_ = Tiling(stage_, launch_.arguments);
+    if (work >= least_work_per_task && code_.function != nullptr)
+      tiling_ = Tiling(stage_, launch_.arguments);
     if (wanted > 1) divide(wanted);
     if (launch_.geometry != nullptr && launch_.geometry->empty()) {
-      *launch_.geometry =
-          fmt::format("threads {}, grain {}{}", std::min<std::int64_t>(thread_count(), tasks_),
-                      divide_up(iterations(), tasks_), code_.function == nullptr ? ", interpreted" : "");
+      *launch_.geometry = fmt::format(
+          "threads {}, grain {}{}", std::min<std::int64_t>(thread_count(), tasks_),
+          divide_up(iterations(), tasks_), code_.function == nullptr ? ", interpreted" : "");
     }
     if (code_.is_stoppable && try_run_while_polling()) return;
     if (tasks_ == 1) return run_task(0);
@@ -212,7 +213,8 @@ bool needs_stoppable_code(const ir::Stage& stage, const Launch& launch) {
 }
 
 void run_stage(const ir::Stage& stage, const StageCode& code, const Launch& launch, double work) {
-  if (work >= least_work_per_task && !code.is_stoppable && try_sharing_ordered(stage, code, launch)) {
+  if (work >= least_work_per_task && !code.is_stoppable &&
+      try_sharing_ordered(stage, code, launch)) {
     return;
   }
   StageRun(stage, code, launch).run(work);

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <new>
 #include <utility>
-#include <cstddef>
 
 namespace lazyfire::detail {
 
@@ -48,10 +48,12 @@ struct Recycling {
   friend bool operator==(Recycling, Recycling) { return true; }
 
   static T* allocate(std::size_t count) {
-    return static_cast<T*>(count > longest ? ::operator new(count * sizeof(T)) : FreeList<Block>::make());
+    return static_cast<T*>(count > longest ? ::operator new(count * sizeof(T))
+                                           : FreeList<Block>::make());
   }
   static void deallocate(T* items, std::size_t count) noexcept {
-    count > longest ? ::operator delete(items) : FreeList<Block>::free(reinterpret_cast<Block*>(items));
+    count > longest ? ::operator delete(items)
+                    : FreeList<Block>::free(reinterpret_cast<Block*>(items));
   }
 
  private:

@@ -9,8 +9,8 @@
 #include "jit/eval/launch.h"
 #include "jit/eval/product_rewrites.h"
 #include "jit/eval/readers.h"
-#include "jit/plan/cache.h"
 #include "jit/eval/siblings.h"
+#include "jit/plan/cache.h"
 
 namespace lazyfire::detail::jit {
 namespace {
@@ -183,7 +183,8 @@ void Evaluator::attempt_kernel(std::span<Node* const> roots, Reason reason, Agen
   };
   if (!region.blockers.empty()) return demand(region.blockers);
   if (region.members.size() > most_outputs) {
-    if (const std::vector<Demand> parts = split_if_large(region); !parts.empty()) return demand(parts);
+    if (const std::vector<Demand> parts = split_if_large(region); !parts.empty())
+      return demand(parts);
   }
   if (region.recomputes && roots.size() == 1) {
     if (std::vector<Node*> siblings = sibling_results(region, most_roots - 1); !siblings.empty()) {

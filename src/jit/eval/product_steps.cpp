@@ -19,8 +19,8 @@ std::optional<BlasProduct> streamed_call(const Node& node) {
   const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device};
   const ProductObstacles obstacles = find_obstacles(layouts);
   if (obstacles.a || obstacles.b) return {};
-  BlasProduct call =
-      choose_call(layouts, a.value->buffer.data(), b.value->buffer.data(), node.buffer.data(), false);
+  BlasProduct call = choose_call(layouts, a.value->buffer.data(), b.value->buffer.data(),
+                                 node.buffer.data(), false);
   const auto* gemv = std::get_if<Gemv>(&call.first);
   return gemv != nullptr && is_streamed(*gemv) ? std::optional(std::move(call)) : std::nullopt;
 }
@@ -37,7 +37,8 @@ Node* find_partner(const Node& node, const Gemv& call) {
   const Layout rows = permuted(matrix.layout, memory_order(matrix.layout));
   if (rows.strides[0] < 0 || rows.strides[1] < 0) return nullptr;
   int budget = most_searched;
-  for (const Edge* edge = matrix.value->readers; edge != nullptr && budget-- > 0; edge = edge->next) {
+  for (const Edge* edge = matrix.value->readers; edge != nullptr && budget-- > 0;
+       edge = edge->next) {
     Node& other = *edge->user;
     const auto theirs = streamed_call(other);
     if (!theirs || other.edges[matrix_side(other)] != edge || edge->dtype != matrix.dtype) continue;
@@ -112,7 +113,8 @@ void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   const Layout c = dense_layout(product_shape(node));
   const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device};
   const ProductObstacles obstacles = find_obstacles(layouts);
-  if ((obstacles.a && attempt_packed_operand(a)) || (obstacles.b && attempt_packed_operand(b))) return;
+  if ((obstacles.a && attempt_packed_operand(a)) || (obstacles.b && attempt_packed_operand(b)))
+    return;
   const auto require = [&](Edge& edge, bool is_obstacle) {
     if (is_obstacle) {
       first.push_back({snapshot(edge, c.rank() - 2), Reason::Unaddressable});

@@ -21,7 +21,8 @@ struct Launch {
   /// False if the kernel overwrites an input, and so has to run to its end.
   bool interruptible = false;
 
-  /// Of a scatter: all of the memory in which it lands, and whether it may fold floats in any order.
+  /// Of a scatter: all of the memory in which it lands, and whether it may fold floats in any
+  /// order.
   std::span<char> target = {};
   bool may_reorder = false;
 

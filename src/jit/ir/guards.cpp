@@ -58,7 +58,8 @@ std::int64_t Size::pinned() const {
 std::size_t Recorder::Table::position_of(std::uint64_t word) const {
   const std::size_t mask = entries_.size() - 1;
   std::size_t position = word * 0x9E3779B97F4A7C15U >> (64 - std::countr_one(mask));
-  while (entries_[position].cell >= 0 && entries_[position].word != word) position = (position + 1) & mask;
+  while (entries_[position].cell >= 0 && entries_[position].word != word)
+    position = (position + 1) & mask;
   return position;
 }
 
@@ -109,8 +110,9 @@ Size Recorder::input(std::int64_t value) const {
 Size Recorder::record(Action action, const Size& a, const Size& b, std::int64_t value) {
   const int first = cell_of(a);
   const int second = cell_of(b);
-  int& cell = known_steps_[static_cast<std::uint64_t>(action) << 56U |
-                           static_cast<std::uint64_t>(first) << 28U | static_cast<std::uint64_t>(second)];
+  int& cell =
+      known_steps_[static_cast<std::uint64_t>(action) << 56U |
+                   static_cast<std::uint64_t>(first) << 28U | static_cast<std::uint64_t>(second)];
   if (cell < 0) {
     cell = add_cell(value).cell_;
     guards_.steps_.push_back({action, first, second, cell});

@@ -114,7 +114,8 @@ bool repays_planning(const Region& region, std::uint64_t hash) {
     if (member.is_leaf) continue;
     ++members;
     const Node& node = *member.node;
-    elements += std::min<std::int64_t>(node.op == Op::Reduce ? node.edges[0]->layout.size() : node.size, INT32_MAX);
+    elements += std::min<std::int64_t>(
+        node.op == Op::Reduce ? node.edges[0]->layout.size() : node.size, INT32_MAX);
   }
   if (members == 1 || settings().compile != Compile::Auto || settings().print_ir) return true;
   Candidate& candidate = caches().candidates[hash % caches().candidates.size()];
@@ -182,7 +183,8 @@ const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device 
   const auto found = all.by_key.find(hash_of(key));
   const bool is_known = found != all.by_key.end() && std::ranges::equal(key, found->second->key);
   const auto& fitted = is_known ? found->second : add_fitting(region, device);
-  if (fitted != nullptr && fitted->cached->kernel != nullptr) fitted->kernel().last_use = ++all.clock;
+  if (fitted != nullptr && fitted->cached->kernel != nullptr)
+    fitted->kernel().last_use = ++all.clock;
   return fitted;
 }
 

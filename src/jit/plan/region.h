@@ -108,7 +108,7 @@ class Region {
   std::vector<Demand> blockers;  ///< pending values that no kernel can fuse here
   RegionKey key;
   bool recomputes = false;  ///< some member `is_recomputed`
-  bool is_busy = false;  ///< another thread is producing a member
+  bool is_busy = false;     ///< another thread is producing a member
 
  private:
   Member& enlist(Node& node, bool is_leaf);

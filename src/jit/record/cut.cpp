@@ -102,7 +102,8 @@ struct Census {
     // By elements too, or one wide array would excuse dozens of masks.
     const bool are_many = abandoned_bytes.is_like(most_abandoned_arrays) ||
                           abandoned_elements.is_like(2 * most_abandoned_arrays);
-    return (weight > weight_limit && !is_formula()) || (abandoned_bytes.total > most_bytes_kept_alive && are_many);
+    return (weight > weight_limit && !is_formula()) ||
+           (abandoned_bytes.total > most_bytes_kept_alive && are_many);
   }
 
   std::uint64_t stamp;

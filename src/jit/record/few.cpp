@@ -36,7 +36,8 @@ void read_few(const Array& x, void* elements) {
   const int size = itemsize(x.dtype());
   char* next = static_cast<char*>(elements);
   if (Internals::is_constant(x)) {
-    return copy_element(next, reinterpret_cast<const char*>(words_of(Internals::constant(x))), size);
+    return copy_element(next, reinterpret_cast<const char*>(words_of(Internals::constant(x))),
+                        size);
   }
   const char* const memory = memory_to_read(x);
   for_each_offset(Internals::layout(x), [&](std::int64_t offset) {

@@ -36,7 +36,8 @@ void for_each_offset(const Layout& layout, const Visit& visit, int axis, std::in
     for (std::int64_t i = 0; i < extent; ++i) visit(offset + i * stride);
     return;
   }
-  for (std::int64_t i = 0; i < extent; ++i) for_each_offset(layout, visit, axis + 1, offset + i * stride);
+  for (std::int64_t i = 0; i < extent; ++i)
+    for_each_offset(layout, visit, axis + 1, offset + i * stride);
 }
 
 template <class Visit>

@@ -8,10 +8,10 @@
 #include "core/lock.h"
 #include "jit/eval/command.h"
 #include "jit/eval/evaluator.h"
+#include "jit/record/few.h"
 #include "jit/record/operands.h"
 #include "jit/record/primitives.h"
 #include "jit/record/sharing.h"
-#include "jit/record/few.h"
 
 namespace lazyfire {
 

@@ -12,12 +12,12 @@
 #include "jit/record/calls.h"
 #include "jit/record/cut.h"
 #include "jit/record/debug.h"
+#include "jit/record/few.h"
 #include "jit/record/masks.h"
 #include "jit/record/memory.h"
 #include "jit/record/numbers.h"
 #include "jit/record/operands.h"
 #include "jit/record/sharing.h"
-#include "jit/record/few.h"
 
 namespace lazyfire::detail::jit {
 namespace {

@@ -31,7 +31,8 @@ void postpone(const Node& node) {
   if (postponed == nullptr) postponed = new std::vector<NodeRef>;
   for (const Edge* edge : node.operands()) {
     if (edge->value == nullptr || edge->value->sharers == 0) continue;
-    if (postponed->empty() || postponed->back().get() != edge->value) postponed->emplace_back(*edge->value);
+    if (postponed->empty() || postponed->back().get() != edge->value)
+      postponed->emplace_back(*edge->value);
   }
 }
 

@@ -42,7 +42,8 @@ void export_for_good(const Array& x);
 
 /// A binding's function is made of many steps, and no other owner can write between them. If this
 /// says that such a function is running, a step on shared memory stays pending and so fuses. The
-/// binding must then call `finish_postponed` before its program goes on. It is asked under the lock.
+/// binding must then call `finish_postponed` before its program goes on. It is asked under the
+/// lock.
 extern bool (*may_postpone)();
 void finish_postponed();
 

@@ -16,11 +16,11 @@
 #include "jit/eval/product_rewrites.h"
 #include "jit/record/cut.h"
 #include "jit/record/debug.h"
+#include "jit/record/few.h"
 #include "jit/record/masks.h"
 #include "jit/record/operands.h"
 #include "jit/record/primitives.h"
 #include "jit/record/sharing.h"
-#include "jit/record/few.h"
 
 namespace lazyfire::detail::jit {
 namespace {

@@ -1,18 +1,18 @@
 // Evenly spaced values, computed in the order that gives NumPy's bits.
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <utility>
-#include <array>
 
 #include "core/fail.h"
 #include "core/settings.h"
+#include "jit/record/few.h"
 #include "jit/record/memory.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
 #include "ops/common/shaping.h"
-#include "jit/record/few.h"
 
 namespace lazyfire {
 
@@ -160,7 +160,8 @@ Array arange(const Array& start, const Array& stop, const Array& step, std::opti
   }
   const Scalar second = second_of_range(from, by, real_type(type)).item();
   if (jit::are_few(count, place) && (type == float64 || type == int64)) {
-    return (type == int64 ? short_progression<std::uint64_t> : short_progression<double>)(first, second, count);
+    return (type == int64 ? short_progression<std::uint64_t>
+                          : short_progression<double>)(first, second, count);
   }
   DType working = real_type(type);
   if (type == float16 || type == bool_) working = float32;

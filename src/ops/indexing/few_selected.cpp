@@ -19,7 +19,8 @@ constexpr std::int64_t most_moved_bytes = 1 << 13;
 // Where the selected parts start. They come first in the result, in C order.
 class Selection {
  public:
-  Selection(const Array& x, const Subscript& subscript)  // NOLINT(*-member-init): read up to `count_`
+  Selection(const Array& x,
+            const Subscript& subscript)  // NOLINT(*-member-init): read up to `count_`
       : view_(subscript.view), size_(itemsize(x.dtype())), part_(view_.size()) {
     const Array& first = *subscript.selectors.front().array;
     const bool is_lone_mask = subscript.selectors.size() == 1 && first.dtype() == bool_;
@@ -83,8 +84,9 @@ class Selection {
     std::int64_t* start = starts_.data();
     jit::for_each_offset(Internals::layout(array), [&](std::int64_t offset) {
       const std::int64_t index =
-          dtype == int64 ? reinterpret_cast<const std::int64_t*>(memory)[offset]
-                         : Scalar::load(dtype, memory + offset * itemsize(dtype)).as<std::int64_t>();
+          dtype == int64
+              ? reinterpret_cast<const std::int64_t*>(memory)[offset]
+              : Scalar::load(dtype, memory + offset * itemsize(dtype)).as<std::int64_t>();
       *start++ += checked_position(index, selector.first_axis, extent) * stride;
     });
   }

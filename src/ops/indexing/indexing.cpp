@@ -192,7 +192,8 @@ void setitem(const Array& x, std::span<const Index> indices, Array values) {
   const Subscript subscript(x, indices, Internals::layout(target));
   if (values.dtype() != x.dtype()) values = assignable(std::move(values), x.dtype());
   if (!subscript.selectors.empty()) {
-    if (!try_write_few(x, subscript, values)) write_selected(x, subscript, std::move(values), Op::Copy);
+    if (!try_write_few(x, subscript, values))
+      write_selected(x, subscript, std::move(values), Op::Copy);
     return;
   }
   if (subscript.is_element && values.ndim() > 0) {

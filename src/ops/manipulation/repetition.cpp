@@ -7,10 +7,10 @@
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
+#include "lazyfire/runtime.h"
 #include "lazyfire/views.h"
 #include "ops/common/offsets.h"
 #include "ops/common/shaping.h"
-#include "lazyfire/runtime.h"
 
 namespace lazyfire {
 

@@ -17,6 +17,13 @@ print(lf.stats()["kernels_compiled"])
 KERNELS = 3
 
 
+@pytest.fixture(scope="module", autouse=True)
+def compiling_at_first_use():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LAZYFIRE_COMPILE", "always")
+        yield
+
+
 def compilations(folder, before=""):
     (count,) = run_fresh(before + PROGRAM, cache_dir=folder)
     return int(count)

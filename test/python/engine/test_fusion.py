@@ -6,6 +6,8 @@ import pytest
 import lazyfire as lf
 from compare import Counted, assert_same, check, sample
 
+pytestmark = pytest.mark.compiled
+
 
 def arrays(*shapes, dtype="float64"):
     return [lf.array(sample(shape, dtype, seed)) for seed, shape in enumerate(shapes)]

@@ -37,7 +37,8 @@ def values_read(source, make=H, **names):
 def test_values_are_numpys(seed):
     source, wanted = Generator(f"values/{seed}", True).program(), []
     run_reference(source, reference_names(lambda x: wanted.append(np.array(x))))
-    for _ in range(2):  # the second run meets cached plans and optimised kernels
+    for level in ("auto", "always"):
+        lf.init(compile=level)
         for got, want in zip(values_read(source), wanted, strict=True):
             np.testing.assert_array_equal(got, want, strict=True)
 
@@ -70,8 +71,10 @@ def inexact(seed, shape, dtype, *bounds):
 
 
 def assert_eval_changes_no_bit(source, seed):
+    lf.init(compile="never")
     plain = values_read(source, inexact)
-    for share in (0.3, 1):
+    for share, level in ((0, "always"), (0.3, "never"), (1, "auto")):
+        lf.init(compile=level)
         tree = InsertEval(random.Random(seed), share).visit(ast.parse(source))
         changed = values_read(ast.unparse(tree), inexact, E=evaluated)
         for position, (got, want) in enumerate(zip(changed, plain, strict=True)):

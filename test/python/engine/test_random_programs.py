@@ -32,6 +32,13 @@ def test_small_programs(seed):
 
 
 @pytest.mark.large
+@pytest.mark.compiled
+@programs(50)
+def test_small_programs_compiled(seed):
+    check_program(write_program(seed + 2**49))
+
+
+@pytest.mark.large
 @programs(120)
 def test_many_small_programs(seed):
     check_program(write_program(seed + 2**48))

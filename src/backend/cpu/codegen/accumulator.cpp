@@ -26,7 +26,9 @@ Value constant_of(Writer& out, const Scalar& number, int lanes) {
 
 Accumulator::Accumulator(Writer& out, const ir::Stage& stage, const ir::Instruction& instruction,
                          int lanes, int run_length)
-    : out_(out), first_(make_state(ir::fold_of(stage, instruction), lanes)), run_length_(run_length) {
+    : out_(out),
+      first_(make_state(ir::fold_of(stage, instruction), lanes)),
+      run_length_(run_length) {
   if (!ir::is_float_sum(instruction)) return;
   accurate_ = make_state(ir::accurate_sum(instruction.dtype, true), lanes);
   count_ = out.variable(Writer::index(run_length));

@@ -105,8 +105,8 @@ class StageEmitter {
   void emit_block(const Block& block) {
     for (const int id : block.reductions) {
       const int lanes = folds_vectors(block, id) ? width_ : lanes_.count;
-      accumulators_[id] = std::make_unique<Accumulator>(out_, stage_, stage_.code[id], lanes,
-                                                        run_length_);
+      accumulators_[id] =
+          std::make_unique<Accumulator>(out_, stage_, stage_.code[id], lanes, run_length_);
     }
     for (const Block::Item item : block.items) {
       if (item.block != none || stage_.code[item.instruction].op != Op::Scan) continue;
@@ -254,8 +254,7 @@ class StageEmitter {
       case Op::Iota: result = emit_iota(instruction); break;
       case Op::Load: result = emit_load(instruction, block); break;
       case Op::Store: emit_store(instruction, block); break;
-      case Op::Reduce:
-        return accumulators_[id]->fold(operands, lanes_);
+      case Op::Reduce: return accumulators_[id]->fold(operands, lanes_);
       case Op::Scan: result = accumulators_[id]->scan(operands[0], lanes_.count); break;
       default: result = compute(out_, instruction.op, dtype, std::move(operands));
     }
@@ -359,7 +358,8 @@ class StageEmitter {
   std::string if_owned(const std::string& address) {
     const Value page = out_.binary("lshr", out_.value({}, "ptrtoint ptr {} to i64", address),
                                    Writer::index(page_bits));
-    const Value is_owned = out_.compare("icmp eq", out_.binary("and", page, page_mask_), page_owner_);
+    const Value is_owned =
+        out_.compare("icmp eq", out_.binary("and", page, page_mask_), page_owner_);
     return out_.define("select {}, ptr {}, ptr {}, !unpredictable !{{}}", is_owned.typed(), address,
                        spare_element_);
   }

@@ -37,15 +37,15 @@ void copy_one(char* to, const char* from, int size) {
 
 // A vector is passed in a register only by code that is compiled for its width. A function of one
 // argument ignores the second.
-#define LAZYFIRE_VECTOR_CALLER(name, bytes, attributes)                      \
+#define LAZYFIRE_VECTOR_CALLER(name, bytes, attributes)                           \
   attributes void name(void* function, char* out, const char* a, const char* b) { \
-    using Vector [[gnu::vector_size(bytes)]] = double;                       \
-    Vector x;                                                                \
-    Vector y;                                                                \
-    std::memcpy(&x, a, bytes);                                               \
-    std::memcpy(&y, b, bytes);                                               \
-    x = reinterpret_cast<Vector (*)(Vector, Vector)>(function)(x, y);        \
-    std::memcpy(out, &x, bytes);                                             \
+    using Vector [[gnu::vector_size(bytes)]] = double;                            \
+    Vector x;                                                                     \
+    Vector y;                                                                     \
+    std::memcpy(&x, a, bytes);                                                    \
+    std::memcpy(&y, b, bytes);                                                    \
+    x = reinterpret_cast<Vector (*)(Vector, Vector)>(function)(x, y);             \
+    std::memcpy(out, &x, bytes);                                                  \
   }
 LAZYFIRE_VECTOR_CALLER(call_on_16_bytes, 16, )
 #ifdef __x86_64__
@@ -217,7 +217,8 @@ class Run {
       } else if (strip.stride == 1) {
         std::memcpy(out, first, lanes * sizeof zero);
       } else {
-        for (int lane = 0; lane < lanes; ++lane) write(out, lane, read<T>(first, lane * strip.stride));
+        for (int lane = 0; lane < lanes; ++lane)
+          write(out, lane, read<T>(first, lane * strip.stride));
       }
     });
     if (step.instruction->dtype == bool_) {
@@ -247,8 +248,8 @@ class Run {
     for (int lane = 0; lane < lanes; ++lane) {
       for (const Step& store : stores.steps) {
         const int size = store.operands[0].size;
-        char* const target =
-            locate(store).address(lane, size) + read<std::int64_t>(at(store.operands[1], lane)) * size;
+        char* const target = locate(store).address(lane, size) +
+                             read<std::int64_t>(at(store.operands[1], lane)) * size;
         const char* value = at(store.operands[0], lane);
         if (store.number != ir::none) {
           const FoldState& state = steps_.accumulators[store.number].first;
@@ -341,7 +342,8 @@ class Run {
   void finish(const Step& step, int lanes) {
     const Running& running = steps_.accumulators[step.number];
     const FoldState& state = running.last;
-    if (running.carry != ir::none) run_list(running.carry, running.width > 0 ? running.width : lanes);
+    if (running.carry != ir::none)
+      run_list(running.carry, running.width > 0 ? running.width : lanes);
     for (int half = running.width / 2; half > 0; half /= 2) {
       for (std::size_t i = 0; i < state.fields.size(); ++i) {
         move(state.other[i], state.fields[i], half, half);

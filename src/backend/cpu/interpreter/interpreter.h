@@ -7,7 +7,8 @@
 
 namespace lazyfire::detail::cpu_backend {
 
-/// It does each operation on some hundreds of elements at a time, at about a third of NumPy's speed.
+/// It does each operation on some hundreds of elements at a time, at about a third of NumPy's
+/// speed.
 class Interpreter {
  public:
   /// Needs the graph lock.

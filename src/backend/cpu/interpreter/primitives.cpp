@@ -113,7 +113,8 @@ Primitive on_bits(Op op) {
     case Op::Pow:
       return loop<T, T>([](W base, W exponent, T) {
         W power = 1;
-        for (; exponent != 0; exponent >>= 1U, base *= base) power *= (exponent & 1U) != 0 ? base : 1;
+        for (; exponent != 0; exponent >>= 1U, base *= base)
+          power *= (exponent & 1U) != 0 ? base : 1;
         return power;
       });
     default: return nullptr;

@@ -13,7 +13,7 @@ namespace lazyfire::detail::cpu_backend::interpreter {
 inline constexpr int most_lanes = 256;
 
 struct Register {
-  int offset = 0;  ///< in bytes; while the steps are being made, a serial number
+  int offset = 0;         ///< in bytes; while the steps are being made, a serial number
   std::uint8_t size = 0;  ///< of a value, or 0 if this is no register
   bool varies = false;    ///< or else it is one group, with the same value in each lane
 };

@@ -171,7 +171,8 @@ class Translator {
     const Values other = lasting_like(fold.start, state.other);
     state.neutral = words_of(fold.start[0])[0];
     state.reset = make_list([&] {
-      for (std::size_t i = 0; i < fields.size(); ++i) copy(fields[i].place, constant(fold.start[i]));
+      for (std::size_t i = 0; i < fields.size(); ++i)
+        copy(fields[i].place, constant(fold.start[i]));
     });
     state.take = make_list([&] { update(fields, fold.take, incoming); });
     state.merge = make_list([&] { update(fields, fold.merge, other); });
@@ -193,7 +194,8 @@ class Translator {
         copy(runs[0].place, constant(sum->dtype, 0));
       });
     }
-    running.result_list = make_list([&] { running.result = compute(fold.result, fields)[0].place; });
+    running.result_list =
+        make_list([&] { running.result = compute(fold.result, fields)[0].place; });
     uses_[running.result.offset].is_lasting = true;
     steps_.accumulators.push_back(std::move(running));
     return static_cast<int>(steps_.accumulators.size()) - 1;
@@ -242,7 +244,8 @@ class Translator {
   Step step_for(Kind kind, const ir::Instruction& instruction, std::int64_t number = 0) const {
     Step step{.kind = kind, .number = number, .instruction = &instruction};
     for (std::size_t i = 0; i < instruction.operands.size(); ++i) {
-      if (instruction.operands[i] != none) step.operands[i] = values_[instruction.operands[i]].place;
+      if (instruction.operands[i] != none)
+        step.operands[i] = values_[instruction.operands[i]].place;
     }
     return step;
   }

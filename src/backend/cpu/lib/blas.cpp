@@ -7,9 +7,9 @@
 #include "backend/cpu/lib/openblas.h"
 #include "backend/cpu/lib/serial_blas.h"
 #include "backend/cpu/lib/small_gemv.h"
+#include "backend/cpu/lib/streamed_gemv.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/dispatch.h"
-#include "backend/cpu/lib/streamed_gemv.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -200,7 +200,8 @@ void gemm_in_bands(const Gemm& call) {
   for (std::int64_t term = 0; term < call.k; term += band) {
     for (std::int64_t column = 0; column < call.n; column += width) {
       serial_gemm(part_of(call, {0, call.m}, {column, std::min(width, call.n - column)},
-                          {term, std::min(band, call.k - term)}), term > 0);
+                          {term, std::min(band, call.k - term)}),
+                  term > 0);
     }
   }
 }
@@ -211,8 +212,9 @@ void general_product(const Gemm& call, int parts) {
   const PartialSums sums(call.dtype, call.m * call.n, grid[2]);
   parallel_for(tiles * grid[2], [&](std::int64_t task) {
     const std::int64_t layer = task / tiles;
-    gemm_in_bands(part_of(sums.redirect(call, layer), share(call.m, grid[0], task % tiles / grid[1]),
-                        share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
+    gemm_in_bands(part_of(sums.redirect(call, layer),
+                          share(call.m, grid[0], task % tiles / grid[1]),
+                          share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
   });
   sums.add_to(call);
 }
@@ -290,7 +292,9 @@ class HostBlas final : public Blas {
     sums.add_to(call.result, 1, {0, 1});
   }
 
-  void gemv_pair(const Gemv& along, const Gemv& across) override { stream_in_parts(&along, &across); }
+  void gemv_pair(const Gemv& along, const Gemv& across) override {
+    stream_in_parts(&along, &across);
+  }
 
   void gemv(const Gemv& call) override {
     if (is_streamed(call)) {

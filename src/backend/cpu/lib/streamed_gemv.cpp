@@ -34,7 +34,8 @@ class RowStream {
     const std::int64_t whole = rows_ / band * band;
     if (whole > 0) {
       pass<band, Dots, false>(0, 0);
-      for (std::int64_t row = band; row < whole; row += band) pass<band, Dots, Sums>(row, row - band);
+      for (std::int64_t row = band; row < whole; row += band)
+        pass<band, Dots, Sums>(row, row - band);
       pass<band, false, Sums>(0, whole - band);
     }
     for (std::int64_t row = whole; row < rows_; ++row) {
@@ -65,7 +66,8 @@ class RowStream {
       };
       if constexpr (WithDots) {
 #pragma GCC unroll 4
-        for (int r = 0; r < Rows; ++r) totals[r].value += at(first + r * leading).value * at(x).value;
+        for (int r = 0; r < Rows; ++r)
+          totals[r].value += at(first + r * leading).value * at(x).value;
       }
       if constexpr (WithSums) {
         auto terms = at(second).value * weights[0];

@@ -34,7 +34,8 @@ struct Jump {
 struct Pcg {
   explicit Pcg(const std::uint64_t* state)
       : position(Wide{state[0]} << 64U | state[1]),
-        step{Wide{0x2360ED051FC65DA4} << 64U | 0x4385DF649FCCF645, Wide{state[2]} << 64U | state[3]} {}
+        step{Wide{0x2360ED051FC65DA4} << 64U | 0x4385DF649FCCF645,
+             Wide{state[2]} << 64U | state[3]} {}
 
   void save(std::uint64_t* state) const {
     state[0] = static_cast<std::uint64_t>(position >> 64U);
@@ -74,8 +75,10 @@ using Sampler = double (*)(BitSource*);
 
 // One call of NumPy's sampler, whose first word is given.
 struct Sample {
-  Sample(Sampler sampler, std::uint64_t first_word, const Pcg& rest) : first(first_word), source(rest) {
-    BitSource bits{this, &next, nullptr, [](void* self) { return unit_interval(next(self)); }, &next};
+  Sample(Sampler sampler, std::uint64_t first_word, const Pcg& rest)
+      : first(first_word), source(rest) {
+    BitSource bits{this, &next, nullptr, [](void* self) { return unit_interval(next(self)); },
+                   &next};
     value = sampler(&bits);
   }
 
@@ -91,8 +94,8 @@ struct Sample {
 };
 
 // A word is a layer in its low byte, a sign, and 52 bits of magnitude. Nearly always that lies
-// below the layer's limit and is only scaled. The figures are found by asking NumPy's sampler, which
-// also gets all the other words.
+// below the layer's limit and is only scaled. The figures are found by asking NumPy's sampler,
+// which also gets all the other words.
 class Ziggurat {
  public:
   Ziggurat(Sampler sampler, const Pcg& any) : sampler_(sampler) {

@@ -117,7 +117,8 @@ void twister_uniform(std::uint64_t* state, std::span<double> values) {
   Twister source(state);
   with_wide_vectors([&] {
     for (std::size_t i = 0; i < values.size(); i += Twister::most_drawn) {
-      source.draw(&values[i], static_cast<int>(std::min<std::size_t>(Twister::most_drawn, values.size() - i)));
+      source.draw(&values[i],
+                  static_cast<int>(std::min<std::size_t>(Twister::most_drawn, values.size() - i)));
     }
   });
   source.save(state);
