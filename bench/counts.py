@@ -23,7 +23,7 @@ SLACK = 1.1
 
 def count_rows(lf: ModuleType) -> dict[str, dict[str, int]]:
     """A kernel that several rows share counts as compiled by the first of them."""
-    lf.init(device="cpu", cpu_max_num_threads=2)
+    lf.init(device="cpu", cpu_max_num_threads=2, compile="always")
     counts = {}
     for name in SUITES["all"]:
         row = load_row(name)

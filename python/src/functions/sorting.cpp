@@ -1,4 +1,8 @@
 // Sorting, searching and sets.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -51,6 +55,23 @@ std::vector<std::int64_t> partition_ranks(const Array& kth, std::string_view kin
   return kth.to_vector<std::int64_t>();
 }
 
+/// NumPy's vectorised sorts can change the signs of zeros and NaNs.
+template <class Float>
+bool has_fragile_sign(const void* elements, std::int64_t count) {
+  using Bits = std::conditional_t<sizeof(Float) == 4, std::uint32_t, std::uint64_t>;
+  constexpr auto zero = std::bit_cast<Bits>(Float{-0.0});
+  constexpr auto infinity = std::bit_cast<Bits>(-std::numeric_limits<Float>::infinity());
+  return std::ranges::any_of(std::span(static_cast<const Bits*>(elements), count),
+                             [](Bits bits) { return bits == zero || bits > infinity; });
+}
+
+/// Whether a sorted row has a zero or a NaN.
+template <class Float>
+bool has_fragile_value(const void* row, std::int64_t length) {
+  const std::span values(static_cast<const Float*>(row), length);
+  return std::isnan(values.back()) || std::ranges::binary_search(values, Float{0});
+}
+
 /// The one thread that a short sort gets would gain nothing on NumPy's loop, and lose by making
 /// keys.
 std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOptions options) {
@@ -68,8 +89,19 @@ std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOpti
   const Array rows = is_last ? a : swapaxes(a, *axis, -1);
   rows.copy_to(values.get(), a.dtype());
   const std::int64_t length = rows.shape().back();
+  const bool is_single = a.dtype() == float32;
+  bool is_doubtful = false;
   for (std::int64_t start = 0; start < a.size(); start += length) {
-    sort_row(&values[start * itemsize(a.dtype())], length, nullptr);
+    char* const row = &values[start * itemsize(a.dtype())];
+    sort_row(row, length, nullptr);
+    is_doubtful |= is_inexact(a.dtype()) &&
+                   (is_single ? has_fragile_value<float> : has_fragile_value<double>)(row, length);
+  }
+  if (is_doubtful) {
+    const auto given = std::make_unique_for_overwrite<char[]>(a.nbytes());
+    a.copy_to(given.get(), a.dtype());
+    const auto has_sign = is_single ? has_fragile_sign<float> : has_fragile_sign<double>;
+    if (has_sign(given.get(), a.size())) return std::nullopt;
   }
   Array sorted = detail::jit::upload(values.get(), rows.shape(), a.dtype(), cpu);
   return is_last ? sorted : detail::jit::copy(swapaxes(sorted, *axis, -1));

@@ -159,7 +159,7 @@ void plan_distinct_kernel(Array x, int number) {
 
 TEST(Threads, RunKernelsWhileTheCachesEvictThem) {
   constexpr int more_than_fit = 2100;
-  init({.cache_dir = "off"});
+  init({.cache_dir = "off", .compile = "always"});
   const Array x = sevenths();
   const auto compiles_rare_kernel = [&] {
     const std::int64_t before = stats().kernels_compiled;

@@ -51,9 +51,9 @@ print(megabytes() - start < 220, sum(column[-1] for column in columns))
 def test_a_long_formula_stores_none_of_its_named_steps():
     def formula(xp, x):
         steps = [(x + k) * (x - k) + 2 * k for k in range(60)]
-        while len(steps) > 1:
-            steps = [*steps[2:], steps[0] - steps[1]]
-        return steps[0]
+        for k in range(0, 118, 2):
+            steps.append(steps[k] - steps[k + 1])
+        return steps[-1]
 
     x = lf.array(sample(300_000))
     with Counted() as counts:
@@ -66,16 +66,16 @@ def test_a_long_formula_stores_none_of_its_named_steps():
 @pytest.mark.large
 def test_held_results_that_share_costly_work_are_computed_together():
     def both(xp, x):
-        costly = xp.exp(xp.sin(x))
-        return costly + 1, costly * 2
+        costly = xp.exp(xp.sin(x[:, None] * x))
+        return (costly + 1).sum(axis=1), (costly * x).max(axis=1)
 
-    x = lf.array(sample(100_000))
+    x = lf.array(sample(2000))
     first, second = both(lf, x)
     with Counted() as counts:
         lf.eval(first)
         lf.eval(second)
     assert counts["kernel_launches"] == 1
-    assert_same((first, second), both(np, np.array(x)), rtol=1e-14)
+    assert_same((first, second), both(np, np.array(x)), rtol=1e-13)
 
 
 @pytest.mark.cpu_only

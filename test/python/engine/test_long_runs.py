@@ -31,7 +31,7 @@ print(peak_megabytes() - early, lf.stats()["kernels_compiled"] - compiled, int(x
         want = (want + step) ^ 5
     assert value == want
     assert growth <= 8
-    assert compiled <= 1  # the loop's kernel may move up to the optimised level
+    assert compiled <= 1  # the loop's kernel may come to repay it
 
 
 def test_pending_sums_do_not_keep_every_input_alive():
@@ -114,7 +114,8 @@ print(peak_megabytes() - early, *set(map(int, history)))
 def test_ever_new_expressions_leave_memory_flat(operations, on_disk, tmp_path):
     # The warm-up fills the cache of 2,048 kernels.
     source = f"import soak; print(*soak.soak({operations}, warm_up=22_000))"
-    report = run_fresh(source, timeout=3600, cache_dir=tmp_path if on_disk else "off")
+    folder = tmp_path if on_disk else "off"
+    report = run_fresh(source, timeout=3600, cache_dir=folder, compile="always")
     kernels, memory_growth, code_growth = map(float, report)
     print(f"{kernels:.0f} kernels, {memory_growth:.1f} MiB more, {code_growth:.1f} MiB more code")
     assert kernels > (operations - 22_000) / 10

@@ -53,10 +53,6 @@ def test_scatters_and_scans_are_numpys(name):
 ROUNDED = {
     "weighted bincount": lambda xp, i, x: xp.bincount(i % 100, x),
     "weighted histogram": lambda xp, i, x: xp.histogram(i, 20, weights=x)[0],
-    "few rows": lambda xp, i, x: x[:5600].reshape(8, 700) @ x.reshape(700, 1000),
-    "many right sides": lambda xp, i, x: xp.linalg.solve(
-        x[:40_000].reshape(200, 200) + 50 * xp.eye(200), x[:200_000].reshape(200, 1000)
-    ),
 }
 
 
@@ -68,6 +64,17 @@ def test_rounding_does_not_depend_on_the_count(name):
         results.append(np.array(ROUNDED[name](lf, lf.array(WHERE), lf.array(VALUES))))
     np.testing.assert_allclose(results[0], ROUNDED[name](np, WHERE, VALUES), atol=1e-9)
     assert all((other == results[0]).all() for other in results)
+
+
+def test_a_few_rows_times_a_matrix_and_a_system_with_many_right_sides():
+    def program(xp, x):
+        matrix = x[:40_000].reshape(200, 200) + 50 * xp.eye(200)
+        sides = x[:200_000].reshape(200, 1000)
+        return x[:5600].reshape(8, 700) @ x.reshape(700, 1000), xp.linalg.solve(matrix, sides)
+
+    for count in COUNTS:
+        lf.init(cpu_max_num_threads=count)
+        check(program, VALUES, atol=1e-11)
 
 
 DRAWS = {

@@ -243,6 +243,7 @@ def test_scalar_indices_give_views_and_arrays_give_copies():
     check(program, np.arange(6).reshape(3, 2))
 
 
+@pytest.mark.compiled
 def test_a_gather_fuses_and_its_index_is_checked_once():
     x, index = lf.asarray(np.arange(5000.0)), lf.asarray(np.arange(5000)[::-1].copy())
     x[index]
@@ -253,6 +254,7 @@ def test_a_gather_fuses_and_its_index_is_checked_once():
     assert counts["bytes_allocated"] < x.nbytes // 4
 
 
+@pytest.mark.compiled
 def test_a_masked_fill_is_one_kernel():
     x = lf.asarray(np.arange(-2500.0, 2500.0))
     with Counted() as counts:

@@ -266,6 +266,7 @@ def test_norm_types(dtype):
     check(call("norm"), sample((5, 6), dtype), rtol=1e-6)
 
 
+@pytest.mark.compiled
 def test_norm_of_a_difference_is_one_kernel():
     a, b = lf.asarray(matrices(100)), lf.asarray(matrices(100, seed=1))
     with Counted() as counts:

@@ -260,6 +260,7 @@ def test_slicing_allocates_nothing():
     assert not any(counts.values())
 
 
+@pytest.mark.compiled
 def test_tiny_batched_products_fuse():
     a, b = evaluated(*operands((50, 3, 3), (50, 3, 3)))
     with Counted() as counts:

@@ -105,6 +105,7 @@ def test_draws_are_fixed_at_the_call():
     assert doubled == [2 * value for value in replay.random(50).tolist()]
 
 
+@pytest.mark.compiled
 def test_draws_fuse_and_never_recompile():
     inside = lambda rng: float(lf.mean(rng.uniform(size=999) ** 2 + rng.normal(size=999) ** 2 < 1))
     first = inside(default_rng(0))

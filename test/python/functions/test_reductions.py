@@ -109,6 +109,7 @@ def test_narrow_floats_accumulate_accurately():
     assert float(lf.asarray(values).mean()) == pytest.approx(values.mean(dtype=float), rel=3e-7)
 
 
+@pytest.mark.compiled
 def test_a_masked_sum_is_one_kernel():
     x = lf.asarray(sample(1000))
     with Counted() as counts:

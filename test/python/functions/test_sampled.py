@@ -99,6 +99,7 @@ def test_polyval(p):
     check(call("polyval", p, 3))
 
 
+@pytest.mark.compiled
 def test_polyval_is_one_kernel():
     p, x = lf.asarray(normal(6)), lf.asarray(normal(99))
     with Counted() as counts:

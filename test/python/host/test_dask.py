@@ -98,6 +98,7 @@ def test_functions_that_need_records(client):
 
 
 def test_a_task_is_one_kernel_and_runs_within_the_task(client):
+    client.run(lf.init, compile="always")
     x = client.persist(da.from_array(HOST, chunks=(4, 5)).to_backend("lazyfire"))
     wait(x)
     before = total(client, "kernel_launches")

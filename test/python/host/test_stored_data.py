@@ -76,6 +76,7 @@ def test_a_pickle_in_the_other_byte_order():
     assert_same(pickle.loads(BIG_ENDIAN), np.array([[1, 3], [2, 4]], "int16"))
 
 
+@pytest.mark.compiled
 def test_pickles_hold_only_names_that_are_kept():
     things = [arrays(lf), lf.ones(1)[0], lf.linalg.slogdet(lf.eye(2))]
     things += [type(lf.ones(1)[0]), lf.r_, lf.c_, lf.s_, lf.index_exp, lf.mgrid, lf.ogrid]

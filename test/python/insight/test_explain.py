@@ -36,6 +36,7 @@ def test_each_boundary_has_its_reason(a):
     assert plan.steps[1].detail in str(plan)
 
 
+@pytest.mark.compiled
 def test_a_sort_is_a_step_between_kernels(a):
     with Counted() as counts:
         plan = lf.explain(lf.sort(a * 2) + 1)
@@ -50,6 +51,7 @@ def library_calls(*arrays):
     return [step for step in lf.explain(*arrays).steps if step.kind == "library"]
 
 
+@pytest.mark.compiled
 def test_factorisations_are_steps(a):
     assert [step.name for step in library_calls(*lf.linalg.qr(a * 2))] == ["geqrf", "orgqr"]
     assert [step.name for step in library_calls(lf.linalg.det(lf.stack([a, a])))] == ["getrf"]
@@ -75,6 +77,7 @@ def test_a_copy_for_blas_is_shown(a):
     assert "BLAS" in first.reason
 
 
+@pytest.mark.compiled
 def test_the_plan_is_what_then_runs(a):
     y = lf.max(lf.exp(a) @ a, axis=0) - 1
     plan = lf.explain(y)

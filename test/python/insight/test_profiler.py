@@ -18,6 +18,8 @@ import lazyfire as lf
 from compare import Counted
 from lazyfire import profiler
 
+pytestmark = pytest.mark.compiled
+
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
 
