@@ -10,7 +10,6 @@ from lazyfire import _core
 _LIMITS = {
     300: "lexsort",
     500: "nonzero Array.nonzero",
-    1500: "interp",
     3000: "convolve correlate",
     5000: "linalg.det linalg.slogdet unpackbits",
     20_000: "bincount packbits repeat Array.repeat unique_values",

@@ -107,6 +107,9 @@ PyObject* get_item(PyObject* self, PyObject* key) {
   const std::array arguments{self, key};
   if (is_for_library(x)) return leave_to_numpy(theirs, {arguments.data(), 2});
   PyObject* part = guarded_array([&] {
+    if (is_array(key)) {
+      if (std::optional<Array> few = detail::jit::take_few(x, unwrap(key))) return *std::move(few);
+    }
     return with_subscript(key, x, [&](std::span<const Index> items) { return getitem(x, items); });
   });
   return or_numpy(part, theirs, {arguments.data(), 2});

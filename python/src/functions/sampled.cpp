@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "bind/binding.h"
+#include "bind/fallback.h"
 #include "host/arguments.h"
 #include "lazyfire/sampled.h"
 
@@ -40,7 +41,13 @@ LAZYFIRE_BINDINGS(sampled, m) {
            std::optional<double> period) {
           return interp(std::move(x), std::move(xp), std::move(fp),
                         {std::move(left), std::move(right), period});
-        });
+        })
+      .unless([](const Invocation& invocation) {
+        constexpr std::int64_t worth_kernels = 1500;
+        const bool is_lookup =
+            invocation.all().size() == 3 && Handle(invocation.given[0]).is_number();
+        return !is_lookup && is_small_call(invocation, worth_kernels);
+      });
   m.def("convolve(a, v, mode='full')", "The discrete convolution of two vectors.",
         [](Array a, Array v, std::string_view mode) {
           return convolve(std::move(a), std::move(v), convolve_mode(mode));

@@ -84,10 +84,11 @@ std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOpti
   }
   PyArray_SortFunc* const sort_row = numpy_sort(a.dtype());
   if (sort_row == nullptr) return std::nullopt;
-  const auto values = std::make_unique_for_overwrite<char[]>(a.nbytes());
   const bool is_last = *axis == -1 || *axis == a.ndim() - 1;
   const Array rows = is_last ? a : swapaxes(a, *axis, -1);
-  rows.copy_to(values.get(), a.dtype());
+  char* values = nullptr;
+  Array sorted = detail::jit::new_in_memory(rows.shape(), a.dtype(), values);
+  rows.copy_to(values, a.dtype());
   const std::int64_t length = rows.shape().back();
   const bool is_single = a.dtype() == float32;
   bool is_doubtful = false;
@@ -103,7 +104,6 @@ std::optional<Array> sorted_by_numpy(const Array& a, OptionalAxis axis, SortOpti
     const auto has_sign = is_single ? has_fragile_sign<float> : has_fragile_sign<double>;
     if (has_sign(given.get(), a.size())) return std::nullopt;
   }
-  Array sorted = detail::jit::upload(values.get(), rows.shape(), a.dtype(), cpu);
   return is_last ? sorted : detail::jit::copy(swapaxes(sorted, *axis, -1));
 }
 

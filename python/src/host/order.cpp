@@ -1,7 +1,6 @@
 #include "host/order.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "bind/engine.h"
 #include "lazyfire/creation.h"
@@ -12,7 +11,7 @@ namespace lazyfire::python {
 Order Converter<Order>::from(Handle object) {
   const auto text = object.as<std::string_view>();
   for (const char letter : {'C', 'F', 'A', 'K'}) {
-    if (text.size() == 1 && std::toupper(static_cast<unsigned char>(text[0])) == letter) {
+    if (text.size() == 1 && (text[0] == letter || text[0] == letter + 'a' - 'A')) {
       return static_cast<Order>(letter);
     }
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <optional>
 
 #include "core/backend.h"
 #include "core/internals.h"
@@ -46,6 +47,12 @@ void for_each_offset(const Layout& layout, const Visit& visit) {
   for_each_offset(layout, visit, 0, layout.offset);
 }
 
+/// A new array in C order, in host memory.
+Array new_in_memory(const Dims& shape, DType dtype, char*& memory);
+
+/// `x[positions]`, if both are vectors in memory and the positions are few and valid.
+std::optional<Array> take_few(const Array& x, const Array& positions);
+
 // These take arrays in host memory, and need the graph lock. An address is that of the storage's
 // first element, and lasts until anything else is evaluated.
 
@@ -54,9 +61,6 @@ const char* memory_to_read(const Array& x);
 
 /// Null unless `x` may be written this instant: it is in memory, and nothing is waiting to read it.
 char* memory_to_write(const Array& x);
-
-/// A new array in C order.
-Array new_in_memory(const Dims& shape, DType dtype, char*& memory);
 
 /// Evaluates `x`, and copies its elements in C order.
 void read_few(const Array& x, void* elements);

@@ -178,6 +178,11 @@ Array fill(const Dims& shape, Scalar value, Device device) {
   allocate(*node);
   const int size = itemsize(value.dtype());
   char* const end = node->buffer.data() + node->bytes();
+  if (size == sizeof(std::uint64_t)) {
+    std::fill_n(reinterpret_cast<std::uint64_t*>(node->buffer.data()), node->size,
+                words_of(value)[0]);
+    return wrap(std::move(node));
+  }
   for (char* next = node->buffer.data(); next != end; next += size) {
     copy_element(next, reinterpret_cast<const char*>(words_of(value)), size);
   }

@@ -1,4 +1,5 @@
 // Convolution and correlation, as fused sums over sliding windows.
+#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
@@ -39,13 +40,25 @@ Array overhanging_sums(const Array& signal, const Array& taps, std::int64_t coun
   const Array padded =
       concatenate({zeros({count}, signal.dtype(), device), between(signal, 0, 0, taps.size() - 1)});
   eval(padded);
-  Array products = window_products(padded, taps);
-  if (is_inexact(taps.dtype()) && !all(isfinite(taps)).item<bool>()) {
-    // The padding must add nothing, but zero times such a tap is NaN.
-    Array is_signal = detail::jit::iota({padded.size()}, int64, device) >= count;
-    products = where(windows_of(std::move(is_signal), taps), products, 0);
+  // The padding must add nothing, but zero times such a tap is NaN.
+  const bool needs_mask = is_inexact(taps.dtype()) && !all(isfinite(taps)).item<bool>();
+  // A band of sums leaves out the taps that meet only padding in it.
+  constexpr std::int64_t shortest_band = 512;
+  const std::int64_t bands = std::clamp<std::int64_t>(count / shortest_band, 1, 8);
+  std::vector<Array> sums;
+  for (std::int64_t band = 0; band < bands; ++band) {
+    const std::int64_t end = count * (band + 1) / bands;
+    const std::int64_t first = count * band / bands + count - end;
+    const Array used = between(taps, 0, count - end);
+    const Array stretch = between(padded, 0, first, end + taps.size() - 1);
+    Array products = window_products(stretch, used);
+    if (needs_mask) {
+      Array is_signal = detail::jit::iota({stretch.size()}, int64, device) >= count - first;
+      products = where(windows_of(std::move(is_signal), used), products, 0);
+    }
+    sums.push_back(sum_windows(std::move(products)));
   }
-  return sum_windows(std::move(products));
+  return bands == 1 ? std::move(sums[0]) : concatenate(std::move(sums));
 }
 
 /// The dot product of `taps` with each window of `signal`, which is at least as long.

@@ -1,9 +1,12 @@
 // Piecewise linear interpolation: a binary search, then one kernel.
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "core/fail.h"
+#include "jit/record/few.h"
 #include "jit/record/primitives.h"
+#include "jit/record/sharing.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
@@ -49,6 +52,37 @@ Array interpolate_real(const Array& x, const Array& after, const Array& xp, cons
   return where(x > xp(-1), std::move(right), where(x < xp(0), std::move(left), std::move(inside)));
 }
 
+/// The same for one point, with the knots in host memory.
+double interpolate_point(double x, const double* xp, const double* fp, std::int64_t knots) {
+  if (std::isnan(x) && knots > 1) return x;
+  const std::int64_t after = std::upper_bound(xp, xp + knots, x) - xp;
+  if (after == 0 || after == knots) return fp[after == 0 ? 0 : knots - 1];
+  const std::int64_t i = after - 1;
+  if (x == xp[i]) return fp[i];
+  const double slope = (fp[i + 1] - fp[i]) / (xp[i + 1] - xp[i]);
+  const double forward = slope * (x - xp[i]) + fp[i];
+  if (!std::isnan(forward)) return forward;
+  return fp[i] == fp[i + 1] ? fp[i] : slope * (x - xp[i + 1]) + fp[i + 1];
+}
+
+/// Loops look up one number at a time in a table.
+std::optional<Array> look_up_number(const Array& x, const Array& xp, const Array& fp) {
+  const auto is_table = [](const Array& knots) {
+    return knots.dtype() == float64 && knots.strides()[0] == 1 &&
+           detail::jit::are_few(1, knots.device());
+  };
+  if (x.ndim() > 0 || is_complex(x.dtype()) || xp.size() == 0 || !is_table(xp) || !is_table(fp)) {
+    return std::nullopt;
+  }
+  using detail::jit::Export;
+  const Export positions(xp, Export::Access::Read);
+  const Export values(fp, Export::Access::Read);
+  return detail::Internals::placed_constant(
+      interpolate_point(x.item<double>(), static_cast<const double*>(positions.data()),
+                        static_cast<const double*>(values.data()), xp.size()),
+      cpu);
+}
+
 /// Brings the knots into one period, in order, with one more beyond each end.
 void wrap_knots(Array& xp, Array& fp, double period) {
   xp = remainder(std::move(xp), period);
@@ -65,6 +99,9 @@ Array interp(Array x, Array xp, Array fp, InterpOptions options) {
   if (xp.ndim() != 1 || xp.shape() != fp.shape()) {
     fail<ValueError>("interp: xp and fp must be vectors of one length, not of shapes {} and {}",
                      xp.shape(), fp.shape());
+  }
+  if (!options.left && !options.right && !options.period) {
+    if (std::optional<Array> number = look_up_number(x, xp, fp)) return *std::move(number);
   }
   const DType dtype = is_complex(fp.dtype()) ? complex128 : float64;
   x = safely_as(std::move(x), float64);
