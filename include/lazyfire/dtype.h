@@ -59,10 +59,13 @@ constexpr bool is_inexact(DType type) {
   return type >= float16;
 }
 
+namespace detail {
+inline constexpr std::uint8_t itemsizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 8, 16};
+}
+
 /// Bytes per element.
 constexpr int itemsize(DType type) {
-  constexpr std::uint8_t sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, 8, 16};
-  return sizes[static_cast<int>(type)];
+  return detail::itemsizes[static_cast<int>(type)];
 }
 
 /// The type of a complex type's parts; any other type is its own.

@@ -95,4 +95,6 @@ def _is_watchful() -> bool:
 
 
 _core._follow_callers(_by_file, _classify)
-_core._follow_error_state(_error_state_variable(), _is_watchful)
+_error_state = _error_state_variable()
+_error_state.set(_error_state.get())  # Python caches a variable's value, but not its default
+_core._follow_error_state(_error_state, _is_watchful)

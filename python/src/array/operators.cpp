@@ -58,7 +58,8 @@ PyObject* apply_binary(const Ufunc& ufunc, PyObject* a, PyObject* b) {
 
 /// Loops over small arrays spend their time here, so floats that need no promotion go straight to
 /// the operation in which the ufunc would end. Nothing means that it has to decide.
-std::optional<PyObject*> apply_to_floats(Op op, PyObject* a, PyObject* b) {
+[[gnu::always_inline]] inline std::optional<PyObject*> apply_to_floats(Op op, PyObject* a,
+                                                                       PyObject* b) {
   const bool x_is_first = is_array(a);
   const Array& x = unwrap(x_is_first ? a : b);
   PyObject* other = x_is_first ? b : a;
