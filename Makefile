@@ -76,11 +76,12 @@ format:
 	$(PY) -m ruff format .
 
 # `make bench EXTRAS=peers` first installs numexpr, JAX and PyTorch, several gigabytes.
+# OUTSIDE is a folder with the checkouts that bench/outside.py needs.
 FIGURES ?= build
 bench: install
 	cmake --build $(BUILD) --target lazyfire_bench
 	$(BUILD)/bench/lazyfire_bench
-	$(PY) bench/figures.py $(FIGURES)
+	$(PY) bench/figures.py $(FIGURES) $(if $(OUTSIDE),--outside $(OUTSIDE))
 
 # Names what has become slower between two revisions.
 OLD ?= HEAD~

@@ -16,6 +16,13 @@ from timing import duration
 
 BENCH = Path(__file__).resolve().parent
 
+OUTSIDE_COLUMNS = {
+    "lazyfire": "Import changed",
+    "compiled": "Loops compiled",
+    "numba": "Numba's port",
+    "jax": "JAX's port",
+}
+
 # The sweep's rows that are worth listing are those slower than this, and not over at once.
 LOSING_RATIO = 0.9
 SHORTEST_LISTED = re.compile(r"\b(\d+\.\d+ m?s|([2-9]\d|\d{3})\.\d+ us)\s+\d+\.\d+x$")
@@ -29,6 +36,10 @@ def output_of(script: str, *arguments: object, check: bool = True) -> str:
 
 def block(text: str) -> str:
     return f"```text\n{text}\n```"
+
+
+def table(lines: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def comparison(rows: dict[str, dict]) -> str:
@@ -55,8 +66,33 @@ def comparison(rows: dict[str, dict]) -> str:
             ]
         )
         ours.append(ratios["lazyfire"])
-    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    return f"{table}\n\nlazyfire's geometric mean is {statistics.geometric_mean(ours):.1f}x."
+    return f"{table(lines)}\n\nlazyfire's geometric mean is {statistics.geometric_mean(ours):.1f}x."
+
+
+def outside_table(root: Path | None) -> str:
+    if root is None:
+        return "They were not run."
+    with tempfile.NamedTemporaryFile() as file:
+        arguments = ["--libraries", *OUTSIDE_COLUMNS, "--json", file.name]
+        print(output_of("outside", root, *arguments, check=False))
+        results = json.load(file)
+    reference = {name: result["seconds"] for name, result in results["numpy"].items()}
+    columns = [
+        {
+            name: reference[name] / r["seconds"]
+            for name, r in results[key].items()
+            if "error" not in r
+        }
+        for key in OUTSIDE_COLUMNS
+    ]
+    lines = [["", "NumPy", *OUTSIDE_COLUMNS.values()], ["---", *["--:"] * (len(columns) + 1)]]
+    for name, seconds in reference.items():
+        cells = (f"{column[name]:.3g}x" if name in column else "-" for column in columns)
+        lines.append([name, duration(seconds), *cells])
+    lines.append(["Kernels", "", *(str(len(column)) for column in columns)])
+    means = (statistics.geometric_mean(column.values() or [1]) for column in columns)
+    lines.append(["**Geometric mean**", "", *(f"**{mean:.2f}x**" for mean in means)])
+    return table(lines)
 
 
 def sweep_fields() -> dict[str, object]:
@@ -78,6 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=1, help="of the comparison with peers")
+    parser.add_argument("--outside", type=Path, help="the folder that outside.py needs")
     options = parser.parse_args()
     with tempfile.NamedTemporaryFile() as file:
         print(output_of("compare", "all", "--rounds", options.rounds, "--json", file.name))
@@ -93,6 +130,7 @@ def main() -> None:
             python=platform.python_version(),
             versions=", ".join(f"{library} {version}" for library, version in versions),
             rounds=options.rounds,
+            outside=outside_table(options.outside),
             **{
                 suite: comparison({name: rows[name] for name in SUITES[suite]})
                 for suite in ("programs", "kernels")

@@ -1,10 +1,11 @@
 """Times NPBench and pyhpc-benchmarks with only the import changed, beside the suites' own ports.
 
-    python bench/outside.py DIR --libraries lazyfire numba jax
+    python bench/outside.py DIR --libraries lazyfire compiled numba jax
 
 DIR holds checkouts of github.com/spcl/npbench and github.com/dionhaefner/pyhpc-benchmarks, under
-those names. Other libraries are `cupy`, `lazyfire:cuda` and `jax:cuda`. Each has a process of its
-own, which is restarted after a crash or a time-out. Results are forced, and checked against NumPy's.
+those names. `compiled` is lazyfire with `compile` on every function. Other libraries are `cupy`,
+`lazyfire:cuda` and `jax:cuda`. Each has a process of its own, which is restarted after a crash or a
+time-out. Results are forced, and checked against NumPy's.
 """
 
 import argparse
@@ -32,7 +33,7 @@ OCEAN = {
 }
 OCEAN_SIZE = {"S": 2**16, "M": 2**20, "L": 2**22}
 PORTS = {"cupy": ["cupy"], "jax": ["jax"], "numba": ["numba_n", "numba_np", "numba_npr", "numba"]}
-OURS = ("lazyfire",)
+OURS = ("lazyfire", "compiled")
 Job = types.SimpleNamespace
 
 
@@ -42,6 +43,9 @@ def module_from(path: Path, library: str) -> types.ModuleType:
         source = source.replace("import numpy as np", "import lazyfire as np")
     module = sys.modules[path.stem] = types.ModuleType(path.stem)
     exec(compile(source, path, "exec"), module.__dict__)
+    for name, value in list(vars(module).items()):
+        if library == "compiled" and isinstance(value, types.FunctionType):
+            setattr(module, name, importlib.import_module("lazyfire").compile(value))
     return module
 
 

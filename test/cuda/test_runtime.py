@@ -29,7 +29,8 @@ def waits():
 
 def run(script, **variables):
     """What a new process prints. Its default device is the CPU unless a variable says otherwise."""
-    environment = {**os.environ, "LAZYFIRE_DEVICE": "", "LAZYFIRE_CACHE_DIR": "off", **variables}
+    fixed = {"LAZYFIRE_DEVICE": "", "LAZYFIRE_CACHE_DIR": "off", "LAZYFIRE_COMPILE": "always"}
+    environment = {**os.environ, **fixed, **variables}
     command = [sys.executable, "-c", "import lazyfire as lf\n" + textwrap.dedent(script)]
     done = subprocess.run(
         command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True

@@ -41,6 +41,15 @@ bool only_moves_scattered_elements(const ir::Stage& stage) {
 
 }  // namespace
 
+bool scatters_runs(const ir::Stage& stage) {
+  const Instruction& store = stage.code.back();
+  const auto is_store = [](const Instruction& instruction) { return instruction.op == Op::Store; };
+  if (!stage.scatters || std::ranges::count_if(stage.code, is_store) != 1) return false;
+  const std::vector<ir::Term>& terms = stage.accesses[store.access].terms;
+  return store.combine == Op::Copy && stage.code[store.operands[1]].loop < stage.parallel &&
+         !terms.empty() && terms.back() == ir::Term{.loop = stage.parallel};
+}
+
 int choose_width(const ir::Stage& stage, const Target& target) {
   int widest = 1;
   int cost = 0;
@@ -48,7 +57,7 @@ int choose_width(const ir::Stage& stage, const Target& target) {
   int word_products = 0;
   bool reduces = false;
   bool sums = false;
-  bool is_sequential = stage.scatters;
+  bool is_sequential = stage.scatters && !scatters_runs(stage);
   const std::vector<bool> is_step_arithmetic = find_step_arithmetic(stage);
   for (std::size_t i = 0; i < stage.code.size(); ++i) {
     const Instruction& instruction = stage.code[i];

@@ -11,6 +11,10 @@ namespace lazyfire::detail::cpu_backend {
 /// How many lanes a stage's vector loops have.
 int choose_width(const ir::Stage& stage, const Target& target);
 
+/// Whether a scatter only assigns runs of neighbours, as `x[rows] = y` does. Their lanes cannot
+/// collide.
+bool scatters_runs(const ir::Stage& stage);
+
 inline bool is_innermost(const ir::Block& block) {
   return std::ranges::all_of(block.items, [](auto item) { return item.block == ir::none; });
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/cpu/interpreter/primitives.h"
+#include "backend/cpu/lanes.h"
 #include "backend/cpu/thread_pool.h"
 #include "jit/ir/expand/folds.h"
 
@@ -106,7 +107,7 @@ class Scatter {
     constexpr unsigned most_owners = 8;
     const auto owners = std::bit_floor(std::min<unsigned>(thread_count(), most_owners));
     if (owners < 2 || launch_.target.size() < least_target || code_.function == nullptr ||
-        other_store_ != nullptr ||
+        other_store_ != nullptr || scatters_runs(stage_) ||
         launch_.work > most_work_per_iteration * static_cast<double>(iterations_)) {
       return false;
     }

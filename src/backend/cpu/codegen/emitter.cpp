@@ -236,6 +236,7 @@ class StageEmitter {
       }
     }
     if (scatters.empty()) return;
+    if (scatters_runs(stage_)) return emit_run(*scatters[0]);
     if (lanes_.count == 1) return emit_scatters(scatters, Writer::index(0));
     for_each_live_lane(out_, lanes_, [&](const Value& lane) { emit_scatters(scatters, lane); });
   }
@@ -352,6 +353,12 @@ class StageEmitter {
       fields.push_back(out_.splat(values_[field->operands[0]], lanes_.count));
     }
     store_fields(out_, locate(store, store.immediate), std::move(fields));
+  }
+
+  void emit_run(const Instruction& store) {
+    Elements run = locate(store, store.immediate);
+    run.first = advance(out_, run.first, run.dtype, values_[store.operands[1]]);
+    store_elements(out_, run, lanes_, values_[store.operands[0]]);
   }
 
   // What is another thread's goes to a spare place, since a branch could not be predicted.
