@@ -15,6 +15,7 @@ RESTS_ON = {
     "src/jit/eval": ["src/jit/plan"],
     "src/jit/record": ["src/jit/eval"],
     "src/ops": ["src/jit/record"],
+    "src/loops": ["src/ops"],
     "src/insight": ["src/jit/eval"],
     "src/backend/cpu": ["src/jit/ir"],
     "src/backend/cuda": ["src/jit/ir"],
@@ -23,6 +24,7 @@ RESTS_ON = {
     "python/src/host": ["python/src/bind"],
     "python/src/array": ["python/src/host"],
     "python/src/functions": ["python/src/array"],
+    "python/src/nests": ["python/src/host"],
     "python/src/module.cpp": ["python/src/array"],
 }
 
@@ -44,7 +46,7 @@ def problems_in(path: str) -> list[str]:
         return [f"{path} is in no layer"]
     allowed = allowed_in(layer)
     if path == DOOR:
-        allowed |= allowed_in("src/jit/record") | {"src/insight"}
+        allowed |= allowed_in("src/jit/record") | {"src/insight", "src/loops"}
     problems = []
     for name in re.findall(r'^#include "(.+?)"', (ROOT / path).read_text(), re.MULTILINE):
         places = [f"{top}/{name}" for top in ("include", "src", "python/src")]

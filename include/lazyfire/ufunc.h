@@ -19,6 +19,7 @@ class Ufunc;
 
 namespace detail {
 struct UfuncRow;
+inline const UfuncRow& row_of(const Ufunc& ufunc);
 
 /// `target op= operand`: writes to `target`, or throws TypeError if it is a scalar.
 void update(const Ufunc& ufunc, const Array& target, Array&& operand);
@@ -69,10 +70,15 @@ class Ufunc {
           std::optional<Array> operand = {}) const;
 
  private:
+  friend const detail::UfuncRow& detail::row_of(const Ufunc& ufunc);
   friend void detail::update(const Ufunc& ufunc, const Array& target, Array&& operand);
 
   const detail::UfuncRow* row_;
 };
+
+inline const detail::UfuncRow& detail::row_of(const Ufunc& ufunc) {
+  return *ufunc.row_;
+}
 
 std::span<const Ufunc> ufuncs();
 

@@ -16,3 +16,5 @@
 #include "jit/record/memory.h"       // transfers
 #include "jit/record/primitives.h"   // views, elements and plain arithmetic
 #include "jit/record/sharing.h"      // NumPy's memory as ours, and ours as NumPy's
+#include "loops/run/as_arrays.h"     // compiled loops
+#include "loops/run/threads.h"       // likewise

@@ -40,6 +40,8 @@ class HostCompiler final : public Compiler {
   std::unique_ptr<Program> load(std::shared_ptr<const ir::Kernel> kernel) override {
     return make_program(std::move(kernel));
   }
+
+  std::unique_ptr<NestProgram> compile(const ir::Nest& nest) override { return make_program(nest); }
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "backend/cpu/address_space.h"
 #include "backend/cpu/background.h"
 #include "backend/cpu/codegen/emitter.h"
+#include "backend/cpu/codegen/nest_emitter.h"
 #include "backend/cpu/codegen/orc.h"
 #include "backend/cpu/interpreter/interpreter.h"
 #include "backend/cpu/lanes.h"
@@ -30,6 +31,20 @@ constexpr double time_to_start_interpreting = 100;
 constexpr double share_before_asking = 1.0 / 64;
 constexpr double share_before_waiting = 4;
 
+std::unique_ptr<LinkedCode> link_source(std::string_view name, const std::string& source,
+                                        const char* passes, const std::vector<std::string>& symbols,
+                                        bool reserves_room) {
+  // Several times what LLVM was seen to take for this much text.
+  const std::int64_t bytes = (16 << 20) + 32 * std::ssize(source);
+  std::optional<Reservation> room;
+  if (reserves_room)
+    room.emplace(bytes + (thread_lacks_heap() ? thread_heap_bytes : 0), "compiling a kernel");
+  const std::string tag = digest(toolchain_identity() + passes + source);
+  const std::string object = jit::find_or_compile(
+      name, cpu, source, tag, [&] { return compile_object(source, passes, tag); });
+  return std::make_unique<LinkedCode>(object, tag, symbols);
+}
+
 // The machine code of a kernel, in its two forms.
 class MachineCode final : public Chore {
  public:
@@ -43,18 +58,14 @@ class MachineCode final : public Chore {
     const std::lock_guard lock(mutex_);
     if (find(is_stoppable) != nullptr) return;
     const std::string source = emit_llvm(*kernel_, host_target(), is_stoppable);
-    std::optional<Reservation> room;
-    if (reserves_room) room.emplace(bytes_to_compile(source), "compiling a kernel");
-    const std::string tag = digest(toolchain_identity() + source);
-    const std::string object = jit::find_or_compile(kernel_->name, cpu, source, tag,
-                                                    [&] { return compile_object(source, tag); });
     std::vector<std::string> symbols;
     symbols.reserve(kernel_->stages.size());
     for (int stage = 0; stage < std::ssize(kernel_->stages); ++stage) {
       symbols.push_back(stage_symbol(kernel_->name, stage));
     }
     const int form = is_stoppable ? 1 : 0;
-    ready_[form].store(&code_[form].emplace(object, tag, symbols), std::memory_order_release);
+    code_[form] = link_source(kernel_->name, source, kernel_passes, symbols, reserves_room);
+    ready_[form].store(code_[form].get(), std::memory_order_release);
   }
 
   // Whatever goes wrong here goes wrong again when the caller compiles, and is reported then.
@@ -67,14 +78,9 @@ class MachineCode final : public Chore {
   }
 
  private:
-  // Several times what LLVM was seen to take for a kernel with this much text.
-  static std::int64_t bytes_to_compile(const std::string& source) {
-    return (16 << 20) + 32 * std::ssize(source) + (thread_lacks_heap() ? thread_heap_bytes : 0);
-  }
-
   std::shared_ptr<const ir::Kernel> kernel_;
   std::mutex mutex_;
-  std::array<std::optional<LinkedCode>, 2> code_;
+  std::array<std::unique_ptr<LinkedCode>, 2> code_;
   std::array<std::atomic<const LinkedCode*>, 2> ready_{};
 };
 
@@ -151,7 +157,31 @@ class HostProgram final : public Program {
   std::atomic<double> spent_ = 0;
 };
 
+class HostNest final : public NestProgram {
+ public:
+  explicit HostNest(const ir::Nest& nest)
+      : code_(link_source(nest_symbol, emit_llvm(nest, host_target()), nest_passes, {nest_symbol},
+                          true)) {}
+
+  int run(std::uint64_t* frame) const override {
+    std::int64_t result = 0;
+    code_->function(0)(frame, &result);
+    return static_cast<int>(result);
+  }
+
+  void share(std::int64_t tasks, FunctionRef<void(std::int64_t)> body) const override {
+    parallel_for(tasks, body);
+  }
+
+ private:
+  std::unique_ptr<LinkedCode> code_;
+};
+
 }  // namespace
+
+std::unique_ptr<NestProgram> make_program(const ir::Nest& nest) {
+  return std::make_unique<HostNest>(nest);
+}
 
 std::unique_ptr<Program> make_program(std::shared_ptr<const ir::Kernel> kernel) {
   return std::make_unique<HostProgram>(std::move(kernel));

@@ -8,5 +8,6 @@
 namespace lazyfire::detail::cpu_backend {
 
 std::unique_ptr<Program> make_program(std::shared_ptr<const ir::Kernel> kernel);
+std::unique_ptr<NestProgram> make_program(const ir::Nest& nest);
 
 }  // namespace lazyfire::detail::cpu_backend

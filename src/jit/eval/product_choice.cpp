@@ -247,9 +247,10 @@ std::optional<DType> type_for_blas(const Layout& a, const Layout& b, DType dtype
 }
 
 // Loops branch on such a result at once, so waiting would gain nothing.
-bool is_immediate_dot(const Layout& a, const Layout& b, DType dtype, Device device) {
-  return is_blas_type(dtype) && a.shape[0] > 0 && a.shape[0] <= short_dot && a.strides[0] != 0 &&
-         b.strides[0] != 0 && traits_of(device).is_host;
+bool is_immediate_dot(std::int64_t length, std::int64_t a_stride, std::int64_t b_stride,
+                      DType dtype, Device device) {
+  return is_blas_type(dtype) && length > 0 && length <= short_dot && a_stride != 0 &&
+         b_stride != 0 && traits_of(device).is_host;
 }
 
 // Only a power of two scales exactly.

@@ -20,7 +20,8 @@ namespace lazyfire::detail::jit {
 std::optional<DType> type_for_blas(const Layout& a, const Layout& b, DType dtype);
 
 /// Whether the dot product of two vectors is better computed by BLAS now than by a kernel later.
-bool is_immediate_dot(const Layout& a, const Layout& b, DType dtype, Device device);
+bool is_immediate_dot(std::int64_t length, std::int64_t a_stride, std::int64_t b_stride,
+                      DType dtype, Device device);
 
 /// Whether `addend + scale * (a @ b)` rounds the same as one gemm.
 bool gemm_can_scale(const Layout& a, const Layout& b, DType dtype, double scale);

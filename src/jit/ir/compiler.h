@@ -6,8 +6,10 @@
 #include <span>
 #include <string>
 
+#include "core/support/function_ref.h"
 #include "jit/ir/guards.h"
 #include "jit/ir/ir.h"
+#include "jit/ir/nest.h"
 
 namespace lazyfire::detail {
 
@@ -46,6 +48,18 @@ class Program {
   virtual void run(const Launch& launch) = 0;
 };
 
+/// A nest as machine code. Several threads may use it at once.
+class NestProgram {
+ public:
+  virtual ~NestProgram() = default;
+
+  /// Returns the nest's result.
+  virtual int run(std::uint64_t* frame) const = 0;
+
+  /// Calls `body` once for each task, on the threads that kernels use.
+  virtual void share(std::int64_t tasks, FunctionRef<void(std::int64_t task)> body) const = 0;
+};
+
 /// What a stage will run on.
 struct Workload {
   std::span<const ir::Size> arguments;  ///< with the bytes from an array's start for each address
@@ -73,6 +87,9 @@ class Compiler {
 
   /// Cheap: compilation waits for `Program::prepare`.
   virtual std::unique_ptr<Program> load(std::shared_ptr<const ir::Kernel> kernel) = 0;
+
+  /// Null unless the device is the host.
+  virtual std::unique_ptr<NestProgram> compile(const ir::Nest& /*nest*/) { return nullptr; }
 };
 
 }  // namespace lazyfire::detail

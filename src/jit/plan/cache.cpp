@@ -157,10 +157,12 @@ void fit(const Region& region, Device device, std::uint64_t hash, FittedPlan& fi
 }
 
 [[gnu::noinline]] const std::shared_ptr<const FittedPlan>& add_fitting(const Region& region,
-                                                                       Device device) {
+                                                                       Device device,
+                                                                       bool will_repeat) {
   Caches& all = caches();
   const std::uint64_t hash = hash_of_structure(region.key.words());
-  if (!all.by_structure.contains(hash) && !repays_planning(region, hash)) return all.none;
+  if (!will_repeat && !all.by_structure.contains(hash) && !repays_planning(region, hash))
+    return all.none;
   // Overwriting the last one saves allocations, unless a running kernel still has it.
   if (all.passing.use_count() != 1) all.passing = std::make_shared<FittedPlan>();
   auto& fitted = const_cast<FittedPlan&>(*all.passing);
@@ -177,12 +179,13 @@ void fit(const Region& region, Device device, std::uint64_t hash, FittedPlan& fi
 
 }  // namespace
 
-const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device) {
+const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device,
+                                                   bool will_repeat) {
   Caches& all = caches();
   const std::span<const std::uint64_t> key = region.key.words();
   const auto found = all.by_key.find(hash_of(key));
   const bool is_known = found != all.by_key.end() && std::ranges::equal(key, found->second->key);
-  const auto& fitted = is_known ? found->second : add_fitting(region, device);
+  const auto& fitted = is_known ? found->second : add_fitting(region, device, will_repeat);
   if (fitted != nullptr && fitted->cached->kernel != nullptr)
     fitted->kernel().last_use = ++all.clock;
   return fitted;

@@ -36,7 +36,8 @@ struct FittedPlan {
 
 /// Needs the graph lock. Copy the result to keep it beyond the next call. It is null for a small
 /// region whose structure has not yet come often enough to repay planning: that is to be evaluated
-/// one member at a time.
-const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device);
+/// one member at a time, unless the caller knows that it `will_repeat`.
+const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device,
+                                                   bool will_repeat = false);
 
 }  // namespace lazyfire::detail::jit

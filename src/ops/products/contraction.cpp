@@ -79,7 +79,7 @@ Array sum_of_products(Array&& a, Array&& b, std::uint64_t axes) {
 
 Array vector_product(Array&& a, Array&& b) {
   if (a.device() == b.device() &&
-      jit::is_immediate_dot(Internals::layout(a), Internals::layout(b), a.dtype(), a.device())) {
+      jit::is_immediate_dot(a.size(), a.strides()[0], b.strides()[0], a.dtype(), a.device())) {
     return Internals::placed_constant(jit::dot_now(a, b), a.device());
   }
   return sum_of_products(std::move(a), std::move(b), 1);

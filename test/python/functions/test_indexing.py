@@ -262,3 +262,15 @@ def test_a_masked_fill_is_one_kernel():
         lf.eval(x)
     assert counts["kernel_launches"] == 1
     assert x.min() == 0
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float64", "complex64"])
+@pytest.mark.parametrize("width", [5, 67])
+def test_the_last_of_repeated_rows_wins(dtype, width):
+    def assign(xp, board, rows, values):
+        board[rows, 1:] = values
+        return board
+
+    rows = np.array([3, -1, 0, 3, 6, 3])
+    check(assign, sample((7, width + 1), dtype), rows, sample((6, width), dtype, seed=1))

@@ -18,9 +18,6 @@
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-// The text is already vectorised and hoisted, so little is left for the optimiser.
-constexpr const char* optimizing_passes = "function(sroa,early-cse,loop-mssa(licm))";
-
 template <auto Dispose>
 struct Disposer {
   void operator()(auto* handle) const { Dispose(handle); }
@@ -77,7 +74,7 @@ class Toolchain {
     return *toolchain;
   }
 
-  std::string compile(const std::string& source, const std::string& tag) {
+  std::string compile(const std::string& source, const char* passes, const std::string& tag) {
     const std::lock_guard lock(compiler_mutex_);
     const Owned<LLVMContextRef, LLVMContextDispose> context(LLVMContextCreate());
     LLVMModuleRef parsed = nullptr;
@@ -97,8 +94,7 @@ class Toolchain {
     }
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
-    check_llvm(LLVMRunPasses(parsed, optimizing_passes, machine_, options.get()),
-               "optimise a kernel");
+    check_llvm(LLVMRunPasses(parsed, passes, machine_, options.get()), "optimise a kernel");
     LLVMMemoryBufferRef emitted = nullptr;
     if (LLVMTargetMachineEmitToMemoryBuffer(machine_, parsed, LLVMObjectFile, &message, &emitted) !=
         0) {
@@ -193,14 +189,13 @@ class Toolchain {
 
 const std::string& toolchain_identity() {
   const HostMachine& host = host_machine();
-  static const auto* const identity =
-      new std::string(fmt::format("LLVM {} {} {} {} {}", LLVM_VERSION_STRING, host.triple,
-                                  host.name, host.features, optimizing_passes));
+  static const auto* const identity = new std::string(
+      fmt::format("LLVM {} {} {} {}", LLVM_VERSION_STRING, host.triple, host.name, host.features));
   return *identity;
 }
 
-std::string compile_object(const std::string& source, const std::string& tag) {
-  return Toolchain::instance().compile(source, tag);
+std::string compile_object(const std::string& source, const char* passes, const std::string& tag) {
+  return Toolchain::instance().compile(source, passes, tag);
 }
 
 LinkedCode::LinkedCode(const std::string& object, const std::string& tag,

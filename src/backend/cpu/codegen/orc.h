@@ -8,11 +8,17 @@
 
 namespace lazyfire::detail::cpu_backend {
 
-/// Everything besides the source on which an object file depends.
+/// A kernel's text is already vectorised and hoisted, so little is left for the optimiser.
+inline constexpr const char* kernel_passes = "function(sroa,early-cse,loop-mssa(licm))";
+inline constexpr const char* nest_passes =
+    "function(simplifycfg,sroa,early-cse<memssa>,instcombine,jump-threading,simplifycfg,"
+    "loop-mssa(licm),adce)";
+
+/// Everything besides the source and the passes on which an object file depends.
 const std::string& toolchain_identity();
 
 /// Each function `f` of the module becomes `f.tag`. Throws DeviceError if LLVM refuses.
-std::string compile_object(const std::string& source, const std::string& tag);
+std::string compile_object(const std::string& source, const char* passes, const std::string& tag);
 
 /// An object file's code, in memory for as long as this lives.
 class LinkedCode {

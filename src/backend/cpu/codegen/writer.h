@@ -88,6 +88,7 @@ class Writer {
   Value load(const Variable& variable);
   void store(const Variable& variable, const Value& a);
 
+  void start_block(const std::string& label);
   void when(const Value& condition, FunctionRef<void()> body);
   void either(const Value& condition, FunctionRef<void()> then, FunctionRef<void()> otherwise);
   void loop_while(FunctionRef<Value()> condition, FunctionRef<void()> body);
@@ -100,7 +101,6 @@ class Writer {
 
  private:
   std::string define_text(const std::string& instruction);
-  void start_block(const std::string& label);
 
   const Target& target_;
   std::string functions_;

@@ -1,0 +1,232 @@
+#include "backend/cpu/codegen/nest_emitter.h"
+
+#include <set>
+
+#include "backend/cpu/codegen/arithmetic.h"
+#include "backend/cpu/codegen/elements.h"
+
+namespace lazyfire::detail::cpu_backend {
+namespace {
+
+class NestEmitter {
+ public:
+  NestEmitter(Writer& out, const ir::Nest& nest)
+      : out_(out), nest_(nest), values_(nest.value_count), registers_(nest.registers.size()) {}
+
+  void run() {
+    work_left_ = out_.variable(Writer::index(ir::Nest::work_between_pauses));
+    result_ = out_.variable(Writer::index(ir::none));
+    emit(nest_.steps);
+    out_.line("br label %end");
+    for (const int exit : exits_) {
+      out_.start_block(fmt::format("exit{}", exit));
+      out_.store(result_, Writer::index(exit));
+      out_.line("br label %end");
+    }
+    out_.start_block("end");
+    store(slot(ir::Nest::WorkLeft), {out_.load(work_left_)});
+    store("%result", {out_.load(result_)});
+    out_.finish_function(nest_symbol, "ptr noalias %frame, ptr noalias %result");
+  }
+
+ private:
+  using Kind = ir::Step::Kind;
+  using Parts = std::vector<Value>;  // two for a complex number
+
+  static int part_count(DType dtype) { return is_complex(dtype) ? 2 : 1; }
+
+  std::string slot(int number) { return advance(out_, "%frame", int64, Writer::index(number)); }
+  std::string pointer_in(int number) {
+    return out_.define("inttoptr {} to ptr", load(slot(number), int64)[0].typed());
+  }
+  const Value& operand(const ir::Step& step, int position) const {
+    return values_[step.operands[position]][0];
+  }
+
+  Parts load(const std::string& address, DType dtype) {
+    Parts parts;
+    const DType real = real_type(dtype);
+    for (int part = 0; part < part_count(dtype); ++part) {
+      parts.push_back(
+          load_elements(out_, {advance(out_, address, real, Writer::index(part)), real}, {}));
+    }
+    return parts;
+  }
+
+  void store(const std::string& address, const Parts& parts) {
+    const DType real = parts[0].type.dtype;
+    for (int part = 0; part < std::ssize(parts); ++part) {
+      store_elements(out_, {advance(out_, address, real, Writer::index(part)), real}, {},
+                     parts[part]);
+    }
+  }
+
+  std::string element(const ir::Step& step) {
+    return out_.define("inttoptr {} to ptr", operand(step, 0).typed());
+  }
+
+  const std::vector<Variable>& variables_of(int number) {
+    std::vector<Variable>& variables = registers_[number];
+    const DType dtype = nest_.registers[number];
+    while (std::ssize(variables) < part_count(dtype)) {
+      variables.push_back(out_.variable(Type{real_type(dtype)}));
+    }
+    return variables;
+  }
+
+  Parts constant(const Scalar& number) {
+    const DType real = real_type(number.dtype());
+    if (!is_complex(number.dtype())) return {out_.constant({real}, words_of(number)[0])};
+    const auto both = number.as<std::complex<double>>();
+    return {constant(Scalar(both.real()).cast(real))[0],
+            constant(Scalar(both.imag()).cast(real))[0]};
+  }
+
+  Parts elementwise(const ir::Step& step) {
+    Parts arguments;
+    std::vector<DType> types;
+    for (const int id : step.operands) {
+      const DType real = values_[id][0].type.dtype;
+      types.push_back(values_[id].size() == 1 ? real : promote_types(real, complex64));
+      arguments.insert(arguments.end(), values_[id].begin(), values_[id].end());
+    }
+    Parts parts = compute(out_, ir::elementwise_formula(step.op, step.dtype, types), arguments);
+    for (Value& part : parts) part.type.dtype = real_type(step.dtype);
+    return parts;
+  }
+
+  Value overflows(const ir::Step& step) {
+    const std::string callee =
+        fmt::format("{{i64, i1}} @llvm.s{}.with.overflow.i64", info(step.op).name);
+    out_.declare(fmt::format("declare {}(i64, i64)", callee));
+    const std::string both =
+        out_.define("call {}({}, {})", callee, operand(step, 0).typed(), operand(step, 1).typed());
+    return out_.value({bool_}, "extractvalue {{i64, i1}} {}, 1", both);
+  }
+
+  Value native(const ir::Step& step) {
+    std::string arguments;
+    for (const int id : step.operands) {
+      arguments += (arguments.empty() ? "" : ", ") + values_[id][0].typed();
+    }
+    const Type result{step.dtype};
+    return out_.value(result, "call {} {}({})", result.text(), pointer_in(step.number), arguments);
+  }
+
+  Value service(const ir::Step& step) {
+    const std::string function = pointer_in(ir::Nest::ServiceFunction);
+    const std::string context = pointer_in(ir::Nest::ServiceContext);
+    return out_.value({bool_}, "call zeroext i1 {}(ptr {}, i64 {})", function, context,
+                      step.number);
+  }
+
+  void jump(const std::string& label) {
+    out_.line("br label %{}", label);
+    out_.start_block(fmt::format("unreachable{}", ++labels_));
+  }
+
+  void when_rare(const Value& condition, FunctionRef<void()> body) {
+    const int id = ++labels_;
+    out_.line(
+        "br {0}, label %rare{1}, label %usual{1}, !prof !{{!\"branch_weights\", i32 1, i32 9999}}",
+        condition.typed(), id);
+    out_.start_block(fmt::format("rare{}", id));
+    body();
+    out_.line("br label %usual{}", id);
+    out_.start_block(fmt::format("usual{}", id));
+  }
+
+  void branch(const ir::Step& step) {
+    const auto then = [&] { emit(step.body); };
+    if (!step.otherwise.empty()) {
+      return out_.either(operand(step, 0), then, [&] { emit(step.otherwise); });
+    }
+    const bool is_check = step.body.size() == 1 && step.body[0].kind == Kind::Exit;
+    is_check ? when_rare(operand(step, 0), then) : out_.when(operand(step, 0), then);
+  }
+
+  void loop(const ir::Step& step) {
+    if (step.operands.empty()) {
+      return out_.loop_while([] { return Value{"true", {bool_}}; }, [&] { emit(step.body); });
+    }
+    const Variable next = out_.variable(operand(step, 0));
+    out_.loop_while([&] { return out_.compare("icmp slt", out_.load(next), operand(step, 1)); },
+                    [&] {
+                      const Value position = out_.load(next);
+                      values_[step.value] = {position};
+                      emit(step.body);
+                      out_.store(next, out_.binary("add nsw", position, Writer::index(1)));
+                    });
+  }
+
+  void spend(const ir::Step& step) {
+    const Value left = out_.binary("sub", out_.load(work_left_), Writer::index(step.number));
+    out_.store(work_left_, left);
+    when_rare(out_.compare("icmp slt", left, Writer::index(0)), [&] {
+      out_.store(work_left_, Writer::index(ir::Nest::work_between_pauses));
+      emit(step.body);
+    });
+  }
+
+  Parts emit(const ir::Step& step) {
+    Parts parts;
+    switch (step.kind) {
+      case Kind::Constant: return constant(step.constant);
+      case Kind::Compute: return elementwise(step);
+      case Kind::Overflows: return {overflows(step)};
+      case Kind::Fetch: return load(slot(step.number), step.dtype);
+      case Kind::Load: return load(element(step), step.dtype);
+      case Kind::Native: return {native(step)};
+      case Kind::Service: return {service(step)};
+      case Kind::Get:
+        for (const Variable& part : variables_of(step.number)) parts.push_back(out_.load(part));
+        break;
+      case Kind::Set:
+        for (int part = 0; part < part_count(step.dtype); ++part) {
+          out_.store(variables_of(step.number)[part], values_[step.operands[0]][part]);
+        }
+        break;
+      case Kind::Publish: store(slot(step.number), values_[step.operands[0]]); break;
+      case Kind::Store: store(element(step), values_[step.operands[1]]); break;
+      case Kind::If: branch(step); break;
+      case Kind::Loop: loop(step); break;
+      case Kind::Spend: spend(step); break;
+      case Kind::Scope:
+        emit(step.body);
+        out_.line("br label %left{}", step.number);
+        out_.start_block(fmt::format("left{}", step.number));
+        break;
+      case Kind::Leave: jump(fmt::format("left{}", step.number)); break;
+      case Kind::Exit:
+        exits_.insert(step.number);
+        jump(fmt::format("exit{}", step.number));
+        break;
+    }
+    return parts;
+  }
+
+  void emit(const std::vector<ir::Step>& steps) {
+    for (const ir::Step& step : steps) {
+      if (Parts parts = emit(step); !parts.empty()) values_[step.value] = std::move(parts);
+    }
+  }
+
+  Writer& out_;
+  const ir::Nest& nest_;
+  std::vector<Parts> values_;
+  std::vector<std::vector<Variable>> registers_;
+  std::set<int> exits_;
+  Variable work_left_;
+  Variable result_;
+  int labels_ = 0;
+};
+
+}  // namespace
+
+std::string emit_llvm(const ir::Nest& nest, const Target& target) {
+  Writer out(target);
+  NestEmitter(out, nest).run();
+  return out.module();
+}
+
+}  // namespace lazyfire::detail::cpu_backend
