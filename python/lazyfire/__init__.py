@@ -13,6 +13,7 @@ from typing import Any as _Any
 from lazyfire import _callers, _core, _fallback, _ndarray, _pickling, _small_calls  # noqa: F401
 from lazyfire._array_api import __array_api_version__ as __array_api_version__
 from lazyfire._array_api import __array_namespace_info__ as __array_namespace_info__
+from lazyfire._compile import compile as compile
 from lazyfire._config import init as init
 from lazyfire._core import *
 from lazyfire._core import __version__ as __version__
@@ -35,7 +36,8 @@ if _TYPE_CHECKING:
 
 
 # Pickles name a function by its module, and only the public name is kept for ever.
-explain.__module__ = init.__module__ = __array_namespace_info__.__module__ = __name__
+compile.__module__ = explain.__module__ = __name__
+init.__module__ = __array_namespace_info__.__module__ = __name__
 
 _fallback.complete_from_numpy(globals(), submodules=["profiler"])
 

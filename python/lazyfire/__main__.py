@@ -15,9 +15,15 @@ from lazyfire import _callers, _core, _demo, _run, profiler
 
 
 def _launch(options: argparse.Namespace) -> None:
+    package = _callers.package_of(options.program) if options.is_module else None
+    compiles = options.replace_numpy and options.compiles
     if options.replace_numpy:
-        _run.replace_numpy(_callers.package_of(options.program) if options.is_module else None)
-    _run.run_program(options.program, options.arguments, is_module=options.is_module)
+        _run.replace_numpy(package)
+    if compiles:
+        _run.compile_loops(package)
+    _run.run_program(
+        options.program, options.arguments, is_module=options.is_module, compiles=compiles
+    )
 
 
 def _profile(options: argparse.Namespace) -> None:
@@ -35,6 +41,9 @@ def _profile(options: argparse.Namespace) -> None:
 
 def _add_program(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", dest="is_module", action="store_true", help="the program is a module")
+    parser.add_argument(
+        "--no-compile", dest="compiles", action="store_false", help="leave all loops to Python"
+    )
     parser.add_argument("program", help="a script, or with -m a module")
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="passed on to the program")
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy
 
 from lazyfire import _core
+
+if TYPE_CHECKING:
+    from lazyfire._loops.report import LoopReport
 
 
 class Step(NamedTuple):
@@ -33,10 +37,16 @@ class Step(NamedTuple):
 
 
 class Explanation:
-    """A plan, which prints readably. `dot` is the pending graph, for Graphviz."""
+    """A plan, which prints readably. `dot` is the pending graph, for Graphviz.
 
-    def __init__(self, steps: list[Step], dot: str, text: str) -> None:
+    That of a function has `loops` instead of `steps`.
+    """
+
+    def __init__(
+        self, steps: list[Step], dot: str, text: str, loops: Sequence[LoopReport] = ()
+    ) -> None:
         self.steps = steps
+        self.loops = [*loops]
         self.dot = dot
         self._text = text
 
@@ -59,11 +69,26 @@ def _arrays_in(item: object) -> list[_core.Array]:
     return [item]
 
 
-def explain(*arrays: _core.Array | Sequence[_core.Array], device: str | None = None) -> Explanation:
+def _explain_loops(function: FunctionType | MethodType) -> Explanation:
+    from lazyfire._loops import report, source
+
+    if function.__code__ not in source.rewritten:
+        raise ValueError(f"explain: {function.__qualname__} has not been through lazyfire.compile")
+    loops = report.report(source.codes_in(function.__code__))
+    return Explanation([], "", "\n".join(map(str, loops)) or "It has no loop.", loops)
+
+
+def explain(
+    *arrays: _core.Array | Sequence[_core.Array] | Callable[..., Any], device: str | None = None
+) -> Explanation:
     """Plan the evaluation of these arrays together, without running or compiling anything.
 
     The plan shows what fuses, why each boundary is there, and which library calls and copies are
     needed. With `device="cuda"` it is the plan for a GPU, which need not be present.
+
+    Given one function from `compile` instead, it says what has become of each loop so far.
     """
+    if len(arrays) == 1 and device is None and isinstance(arrays[0], FunctionType | MethodType):
+        return _explain_loops(arrays[0])
     steps, dot, text = _core._explain(_arrays_in(arrays), device)
     return Explanation([Step(*fields) for fields in steps], dot, text)

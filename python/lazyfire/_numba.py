@@ -1,9 +1,10 @@
 """Our arrays as arguments of Numba's functions, and our names in them. Imported with `numba`."""
 
+import sys
 from typing import Any
 
 import numpy
-from numba.core import types
+from numba.core import bytecode, types
 from numba.core.datamodel.models import ArrayModel
 from numba.core.registry import cpu_target
 from numba.extending import register_model, typeof_impl, unbox
@@ -57,3 +58,16 @@ def _type_of_function(function: Any, context: Any) -> Any:
 typeof_impl.register(numpy.ndarray, _type_of_array)
 typeof_impl.register(_core._Function, _type_of_function)
 typeof_impl.register(_core._Forwarder, _type_of_function)
+
+_identify = bytecode.FunctionIdentity.from_function
+
+
+def _identify_original(function: Any) -> Any:
+    """Numba reads bytecode, and compiles the loops itself, so it gets them back as they were."""
+    source = sys.modules.get("lazyfire._loops.source")
+    if source and hasattr(function, "__code__"):
+        function.__code__ = source.original_of(function.__code__)
+    return _identify(function)  # type: ignore[no-untyped-call]
+
+
+bytecode.FunctionIdentity.from_function = _identify_original  # type: ignore[assignment]

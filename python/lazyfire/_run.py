@@ -7,14 +7,56 @@ import os
 import runpy
 import sys
 import sysconfig
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import CodeType, ModuleType
 from typing import Any
+from zipfile import is_zipfile
 
 import numpy
 
 import lazyfire
 from lazyfire._callers import is_installed, package_of
+from lazyfire._loops.source import rewrite_module
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+
+
+# Kept for the profiler's report, since a module's code is dropped once it has run.
+_rewritten_modules: list[CodeType] = []
+
+
+def _is_users(module: object, file: object, own_package: str | None) -> bool:
+    package = package_of(module)
+    if package in ("__main__", own_package):
+        return True
+    if not isinstance(file, str) or package in ("lazyfire", "numpy"):
+        return False
+    return not is_installed(file) and not file.startswith(_STANDARD_LIBRARY)
+
+
+class _CompilingLoader(SourceFileLoader):
+    def get_code(self, fullname: str) -> Any:
+        text = self.get_data(self.path)
+        code = rewrite_module(self.source_to_code(text, self.path), text)
+        _rewritten_modules.append(code)
+        return code
+
+
+class _CompilingFinder:
+    def __init__(self, own_package: str | None) -> None:
+        self._own_package = own_package
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        is_source = spec is not None and type(spec.loader) is SourceFileLoader
+        if spec and is_source and _is_users(name, spec.origin, self._own_package):
+            spec.loader = _CompilingLoader(name, str(spec.origin))
+        return spec
+
+
+def compile_loops(own_package: str | None) -> None:
+    """From now on, the user's modules are imported as if all their code had `compile`."""
+    sys.meta_path.insert(sys.meta_path.index(PathFinder), _CompilingFinder(own_package))
 
 
 def replace_numpy(own_package: str | None) -> None:
@@ -22,13 +64,7 @@ def replace_numpy(own_package: str | None) -> None:
     python_import = builtins.__import__
 
     def is_users(scope: dict[str, Any]) -> bool:
-        package = package_of(scope.get("__name__"))
-        if package in ("__main__", own_package):
-            return True
-        file = scope.get("__file__")
-        if not isinstance(file, str) or package in ("lazyfire", "numpy"):
-            return False
-        return not is_installed(file) and not file.startswith(_STANDARD_LIBRARY)
+        return _is_users(scope.get("__name__"), scope.get("__file__"), own_package)
 
     def import_for_user(
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
@@ -43,11 +79,16 @@ def replace_numpy(own_package: str | None) -> None:
     lazyfire.__version__ = numpy.__version__  # which is what such a program is asking for
 
 
-def run_program(target: str, arguments: list[str], *, is_module: bool) -> None:
+def run_program(target: str, arguments: list[str], *, is_module: bool, compiles: bool) -> None:
     """Runs a script, or a module as `python -m` does."""
     sys.argv = [target, *arguments]
     if is_module:
         runpy.run_module(target, run_name="__main__", alter_sys=True)
-    else:
-        sys.path[0] = os.path.dirname(os.path.realpath(target))
+        return
+    sys.path[0] = os.path.dirname(os.path.realpath(target))
+    if not compiles or not os.path.isfile(target) or target.endswith(".pyc") or is_zipfile(target):
         runpy.run_path(target, run_name="__main__")
+        return
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    vars(module).update(__file__=target, __cached__=None, __package__="", __builtins__=builtins)
+    exec(_CompilingLoader("__main__", target).get_code("__main__"), vars(module))

@@ -7,6 +7,7 @@ Switch the profiler on with `init(kernel_profiler=True)` or `LAZYFIRE_KERNEL_PRO
 from __future__ import annotations
 
 import contextlib
+import sys
 from typing import TYPE_CHECKING, NamedTuple
 
 from lazyfire._core import profiler as _native
@@ -47,8 +48,16 @@ class Metric(NamedTuple):
 
 
 def print_info(mode: str = "count") -> None:
-    """Print a row for each kernel, by total time (`"count"`), or for each launch (`"trace"`)."""
+    """Print a row for each kernel, by total time (`"count"`), or for each launch (`"trace"`).
+
+    The first form also lists the loops that have been through `compile`.
+    """
     print(_native._report(mode), end="")
+    if mode == "count" and "lazyfire._loops.source" in sys.modules:
+        from lazyfire._loops import report, source
+
+        if loops := report.report([*source.rewritten]):
+            print("\nloops", *loops, sep="\n")
 
 
 def query(name: str) -> QueryResult:

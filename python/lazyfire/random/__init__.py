@@ -47,8 +47,17 @@ _functions["get_state"] = _fallback.forward(
 globals().update(_functions)
 
 
+_own_source: list[_typing.Any] = [None]
+
+
+def _global_source() -> _typing.Any:
+    """NumPy's global `RandomState`, or None if the functions do not use that."""
+    return None if _own_source[0] else _numpy.random.mtrand._rand
+
+
 def _draw_from(source: _typing.Any) -> None:
     """Makes the functions use a `RandomState`, or with None NumPy's global one."""
+    _own_source[0] = source
     for name, function in _functions.items():
         _core._try_first(function, source and getattr(source, _ALIASES.get(name, name)))
 

@@ -1,0 +1,1 @@
+"""The front end of compiled loops: the only part that reads Python."""
