@@ -318,7 +318,7 @@ class Reader:
                 return _node("Nothing")
             case ast.Constant(int(number)) if number >= 2**63:
                 raise _UnreadableError("an integer needs over 64 bits")
-            case ast.Constant(int(number) | float(number) | complex(number)):
+            case ast.Constant(int() | float() | complex() as number):
                 return Node("Number", payload=number)
             case ast.Constant(constant) if constant is ...:
                 return _node("Ellipsis")

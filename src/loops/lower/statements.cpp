@@ -85,9 +85,10 @@ Translation Lowering::run() {
 }
 
 void Lowering::run_pass() {
-  out_ = {.types = std::move(out_.types),
-          .variables = std::move(out_.variables),
-          .scopes = std::move(out_.scopes)};
+  Translation earlier = std::exchange(out_, {});
+  out_.types = std::move(earlier.types);
+  out_.variables = std::move(earlier.variables);
+  out_.scopes = std::move(earlier.scopes);
   out_.slot_count = FreeSlots;
   for (std::size_t i = 0; i < lore_.size(); ++i) {
     lore_[i].was_read = false;

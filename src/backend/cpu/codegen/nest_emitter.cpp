@@ -26,12 +26,18 @@ class NestEmitter {
     out_.start_block("end");
     store(slot(ir::Nest::WorkLeft), {out_.load(work_left_)});
     store("%result", {out_.load(result_)});
-    out_.finish_function(nest_symbol, "ptr noalias %frame, ptr noalias %result");
+    out_.finish_function(nest_symbol, "ptr %frame, ptr %result");
+    out_.declare("!0 = !{!2, !2, i64 0}\n!2 = !{!\"frame\", !4, i64 0}");
+    out_.declare("!1 = !{!3, !3, i64 0}\n!3 = !{!\"array\", !4, i64 0}");
+    out_.declare("!4 = !{!\"memory\"}");
   }
 
  private:
   using Kind = ir::Step::Kind;
   using Parts = std::vector<Value>;  // two for a complex number
+
+  // Type metadata tell LLVM that these never meet.
+  enum class Memory : std::uint8_t { Frame, Array };
 
   static int part_count(DType dtype) { return is_complex(dtype) ? 2 : 1; }
 
@@ -43,21 +49,24 @@ class NestEmitter {
     return values_[step.operands[position]][0];
   }
 
-  Parts load(const std::string& address, DType dtype) {
+  Parts load(const std::string& address, DType dtype, Memory memory = Memory::Frame) {
     Parts parts;
-    const DType real = real_type(dtype);
+    const Type stored{dtype == bool_ ? uint8 : real_type(dtype)};
     for (int part = 0; part < part_count(dtype); ++part) {
-      parts.push_back(
-          load_elements(out_, {advance(out_, address, real, Writer::index(part)), real}, {}));
+      const Value value = out_.value(stored, "load {}, ptr {}, align 1, !tbaa !{}", stored.text(),
+                                     advance(out_, address, stored.dtype, Writer::index(part)),
+                                     static_cast<int>(memory));
+      parts.push_back(compute(out_, Op::Cast, real_type(dtype), {value}));
     }
     return parts;
   }
 
-  void store(const std::string& address, const Parts& parts) {
-    const DType real = parts[0].type.dtype;
+  void store(const std::string& address, const Parts& parts, Memory memory = Memory::Frame) {
+    const DType stored = parts[0].type.dtype == bool_ ? uint8 : parts[0].type.dtype;
     for (int part = 0; part < std::ssize(parts); ++part) {
-      store_elements(out_, {advance(out_, address, real, Writer::index(part)), real}, {},
-                     parts[part]);
+      out_.line("store {}, ptr {}, align 1, !tbaa !{}",
+                compute(out_, Op::Cast, stored, {parts[part]}).typed(),
+                advance(out_, address, stored, Writer::index(part)), static_cast<int>(memory));
     }
   }
 
@@ -175,7 +184,7 @@ class NestEmitter {
       case Kind::Compute: return elementwise(step);
       case Kind::Overflows: return {overflows(step)};
       case Kind::Fetch: return load(slot(step.number), step.dtype);
-      case Kind::Load: return load(element(step), step.dtype);
+      case Kind::Load: return load(element(step), step.dtype, Memory::Array);
       case Kind::Native: return {native(step)};
       case Kind::Service: return {service(step)};
       case Kind::Get:
@@ -187,7 +196,7 @@ class NestEmitter {
         }
         break;
       case Kind::Publish: store(slot(step.number), values_[step.operands[0]]); break;
-      case Kind::Store: store(element(step), values_[step.operands[1]]); break;
+      case Kind::Store: store(element(step), values_[step.operands[1]], Memory::Array); break;
       case Kind::If: branch(step); break;
       case Kind::Loop: loop(step); break;
       case Kind::Spend: spend(step); break;

@@ -16,6 +16,19 @@
 #include "core/fail.h"
 
 namespace lazyfire::detail::cpu_backend {
+
+// A kernel's text is already vectorised and hoisted, so little is left for the optimiser.
+const char* const kernel_passes = "function(sroa,early-cse,loop-mssa(licm))";
+
+const char* const nest_passes =
+    "function(simplifycfg,sroa,early-cse<memssa>,"
+#if LLVM_VERSION_MAJOR >= 18
+    "instcombine<no-verify-fixpoint>,"  // or it ends the process when one round is not enough
+#else
+    "instcombine,"
+#endif
+    "jump-threading,simplifycfg<hoist-common-insts;sink-common-insts>,loop-mssa(licm),adce)";
+
 namespace {
 
 template <auto Dispose>

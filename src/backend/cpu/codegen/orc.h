@@ -8,11 +8,8 @@
 
 namespace lazyfire::detail::cpu_backend {
 
-/// A kernel's text is already vectorised and hoisted, so little is left for the optimiser.
-inline constexpr const char* kernel_passes = "function(sroa,early-cse,loop-mssa(licm))";
-inline constexpr const char* nest_passes =
-    "function(simplifycfg,sroa,early-cse<memssa>,instcombine,jump-threading,simplifycfg,"
-    "loop-mssa(licm),adce)";
+extern const char* const kernel_passes;
+extern const char* const nest_passes;
 
 /// Everything besides the source and the passes on which an object file depends.
 const std::string& toolchain_identity();
