@@ -40,6 +40,7 @@ struct Translation {
     int slot = ir::none;
     bool is_written = false;
     bool draws = false;
+    bool appends = false;  ///< to a list, which no other input may be
 
     /// The axes along which every access goes to the outermost loop's `Counter`.
     unsigned owned_axes = ~0U;

@@ -10,7 +10,7 @@ import operator
 import random
 from collections.abc import Callable
 from functools import cache, cached_property, partial
-from types import CodeType, FunctionType, MethodType
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -166,7 +166,10 @@ def _c_function(name: str) -> int:
 
 def describe(callee: Any) -> Description:
     function = callee.__func__ if isinstance(callee, MethodType) else callee
-    identity = function.__code__ if type(function) is FunctionType else function
+    # A built-in method is known by its C function, and must not keep its object alive.
+    identity = None if type(function) is BuiltinMethodType else function
+    if type(function) is FunctionType:
+        identity = function.__code__
     if (source := _source_of(callee)) is not None:
         table = next(draws for kind, draws in _DRAWS.items() if isinstance(source, kind))
         if callee.__name__ in table:
@@ -174,6 +177,8 @@ def describe(callee: Any) -> Description:
             return Description(
                 identity, f"draw.{meaning}", False, _c_function(symbol) if symbol else 0
             )
+    if type(callee) is BuiltinMethodType and callee.__qualname__ == "list.append":
+        return Description(identity, "append")
     if id(callee) in _meanings():
         return _meanings()[id(callee)]
     own = _own_function(function) if type(function) is FunctionType else None

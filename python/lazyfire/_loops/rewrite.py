@@ -28,6 +28,9 @@ _STEPS = """
 for AT, REST in OUTER_REST[NUMBER] if NUMBER in OUTER_REST else SITE if OUTER_AT <= NUMBER else ():
     GUARDED
 """
+# A short loop would feel the cost of its site, so it also has a copy that passes by. Each such loop
+# doubles the code inside it.
+_TALLEST_BYPASSED = 2
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -36,6 +39,12 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 def _temporaries(depth: int) -> dict[str, str]:
     """No program can spell these names."""
     return {"AT": f"_lazyfire.at{depth}", "REST": f"_lazyfire.rest{depth}"}
+
+
+def _height(node: ast.AST) -> int:
+    """How many loops deep it is."""
+    below = max(map(_height, ast.iter_child_nodes(node)), default=0)
+    return below + isinstance(node, ast.For | ast.While)
 
 
 class _Filler(ast.NodeTransformer):
@@ -126,36 +135,51 @@ class Rewriter:
         loop = self.reader.loops[statement]
         return loop if loop.site else None
 
-    def _site_call(self, statement: Any, method: str, operands: list[ast.expr]) -> ast.expr:
+    def _site(self, statement: Any) -> ast.expr:
         site = self.reader.loops[statement].site
         key = f"\0site {id(site)}"
         self.sites[key] = site
-        (call,) = (s.value for s in _fill(f"REST = {key!r}.{method}()", statement, REST="_"))
-        call.args = operands
-        return call  # type: ignore[no-any-return]
+        return ast.copy_location(ast.Constant(key), statement)
+
+    def _site_call(self, statement: Any, method: str, operands: list[ast.expr]) -> ast.expr:
+        (holder,) = _fill(f"_ = SITE.{method}()", statement, _="_", SITE=self._site(statement))
+        holder.value.args = operands
+        return holder.value  # type: ignore[no-any-return]
 
     def _with_site(self, statement: Any, loop: Loop, depth: int) -> list[ast.stmt]:
         names = _temporaries(depth)
         self._deepest = max(self._deepest if depth else 0, depth)
-        body = self.plain(statement.body, depth + 1)
+        body, orelse = (self.plain(part, depth + 1) for part in (statement.body, statement.orelse))
+        original = _changed(statement, body=body, orelse=orelse)
+        operands, first = [*loop.operands], []
         if isinstance(statement, ast.While):
             body = _fill("if not TEST: break", statement, TEST=statement.test) + body
-        (rewritten,) = _fill(
+        elif len(operands) == 1:
+            first = _fill(
+                "REST = ITERABLE\n_ = REST", statement, ITERABLE=statement.iter, _="_", **names
+            )
+            operands = [first.pop().value]
+            original.iter = operands[0]
+        rewritten = _fill(
             _TURNS,
             statement,
-            SITE=self._site_call(statement, "turns", [*loop.operands]),
+            SITE=self._site_call(statement, "turns", operands),
             GUARDED=self._iteration(statement, depth),
             TARGET=getattr(statement, "target", names["AT"]),
             BODY=body,
             **names,
         )
-        rewritten.orelse = self.plain(statement.orelse, depth + 1)
+        rewritten[0].orelse = orelse
+        if _height(statement) <= _TALLEST_BYPASSED:
+            template = f"if {'REST' if first else None} in SITE: TURNS\nelse: ORIGINAL"
+            parts = {"SITE": self._site(statement), "TURNS": rewritten, "ORIGINAL": [original]}
+            rewritten = _fill(template, statement, **parts, **names)
         if depth:
-            return [rewritten, *_fill("REST = None", statement, **names)]
+            return [*first, *rewritten, *_fill("REST = None", statement, **names)]
         every = [name for d in range(self._deepest + 1) for name in _temporaries(d).values()]
         spelt = {f"N{i}": name for i, name in enumerate(every)}
         template = f"{' = '.join(spelt)} = None\ntry: LOOP\nfinally: del {', '.join(spelt)}"
-        return _fill(template, statement, LOOP=[rewritten], **spelt)
+        return _fill(template, statement, LOOP=first + rewritten, **spelt)
 
     def _iteration(self, loop: Any, depth: int) -> list[ast.stmt]:
         self._deepest = max(self._deepest, depth)

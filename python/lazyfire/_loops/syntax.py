@@ -47,7 +47,7 @@ _DESCRIPTIONS: dict[type, str] = {
     ast.Set: "a set",
 }
 # A call of one of these is known to need Python before any type is.
-_PYTHONS_CALLS = {"print", "append", "extend", "insert", "pop", "remove", "write"}
+_PYTHONS_CALLS = {"print", "extend", "insert", "pop", "remove", "write"}
 # These would see the variables that rewriting adds.
 _INTROSPECTION = {"locals", "globals", "vars", "dir", "eval", "exec"}
 
@@ -87,6 +87,9 @@ class PlainSite:
 
     def __init__(self, iterable: Node | None) -> None:
         self._iterable = iterable
+
+    def __contains__(self, iterable: object) -> bool:
+        return False
 
     def turns(self, *operands: Any) -> Any:
         return ((0, _built(self._iterable, iter(operands)) if operands else itertools.repeat(0)),)

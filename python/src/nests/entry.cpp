@@ -33,6 +33,7 @@ class Entry {
     if (!find_version(ahead)) return {};
     const loops::Translation& translation = version_->translation;
     if (!translation.refusal.empty()) return refuse(translation.refusal, translation.refused_line);
+    if (reads_what_it_appends_to()) return refuse("it reads a list that it appends to");
     bool are_ours = true;
     std::optional<Device> device;
     for (const auto& [number, input] : translation.inputs) {
@@ -101,6 +102,16 @@ class Entry {
     auto version = std::make_unique<Version>(site_.syntax(), names_, inputs_);
     names_.drop_snapshot();
     return try_version(*site_.versions.emplace_back(std::move(version)));
+  }
+
+  bool reads_what_it_appends_to() const {
+    const auto& inputs = version_->translation.inputs;
+    return std::ranges::any_of(inputs, [&](const auto& method) {
+      return method.second.appends && std::ranges::any_of(inputs, [&](const auto& other) {
+               return inputs_[other.first].get() ==
+                      PyCFunction_GET_SELF(inputs_[method.first].get());
+             });
+    });
   }
 
   bool is_worth_trying_as_arrays() {

@@ -45,19 +45,8 @@ class PythonHost final : public loops::Host {
   bool call(loops::Frame& frame, const Translation::Foreign& work) noexcept override {
     bool has_result = false;
     contain([&] {
-      Boxer boxer(frame, inputs_);
-      std::array<Object, loops::longest_tuple> arguments;
-      std::array<PyObject*, loops::longest_tuple> borrowed{};
-      for (std::size_t i = 0; i < work.arguments.size(); ++i) {
-        borrowed.at(i) = (arguments.at(i) = boxer.variable(work.arguments[i])).get();
-      }
-      PyObject* const result = PyObject_Vectorcall(inputs_[work.callee].get(), borrowed.data(),
-                                                   work.arguments.size(), nullptr);
-      // Python raises these again, from the statement itself.
-      for (PyObject* kind :
-           {PyExc_ArithmeticError, PyExc_ValueError, PyExc_TypeError, PyExc_Warning}) {
-        if (result == nullptr && PyErr_ExceptionMatches(kind) != 0) return PyErr_Clear();
-      }
+      PyObject* const result = invoke(frame, work);
+      if (result == nullptr && will_be_raised_again()) return PyErr_Clear();
       std::uint64_t words[loops::slots_per_object] = {};
       has_result = read_object(Object::steal(result).get(), 0, words) == work.type;
       std::copy_n(words, 2, &frame.words[work.result]);
@@ -77,6 +66,24 @@ class PythonHost final : public loops::Host {
   }
 
  private:
+  PyObject* invoke(loops::Frame& frame, const Translation::Foreign& work) const {
+    PyObject* const callee = inputs_[work.callee].get();
+    if (work.arguments.empty()) return PyObject_Vectorcall(callee, nullptr, 0, nullptr);
+    Boxer boxer(frame, inputs_);
+    if (work.arguments.size() == 1)
+      return PyObject_CallOneArg(callee, boxer.variable(work.arguments[0]).get());
+    std::vector<Object> arguments;
+    arguments.reserve(work.arguments.size());
+    for (const int argument : work.arguments) arguments.push_back(boxer.variable(argument));
+    return PyObject_Call(callee, tuple_of(arguments).get(), nullptr);
+  }
+
+  // By the statement itself, unlike the exception of a signal's handler.
+  static bool will_be_raised_again() {
+    const std::array kinds{PyExc_ArithmeticError, PyExc_ValueError, PyExc_TypeError, PyExc_Warning};
+    return std::ranges::any_of(kinds, &PyErr_ExceptionMatches);
+  }
+
   // A bound method is a new object at each lookup.
   static bool is_same(const Object& a, const Object& b) {
     if (!a || !b || a.get() == b.get()) return a.get() == b.get();

@@ -2,6 +2,7 @@
 
 #include "bind/binding.h"
 #include "nests/visit.h"
+#include "nests/walks.h"
 
 namespace lazyfire::python {
 namespace {
@@ -36,6 +37,10 @@ template <bool is_stepwise>
 PyObject* begin_site(PyObject* self, PyObject* const* operands, Py_ssize_t count) {
   return guarded(
       [&] { return begin_visit(Site::of(self), {operands, operands + count}, is_stepwise); });
+}
+
+int wants_visit(PyObject* self, PyObject* iterable) {
+  return Site::of(self).is_skipped(iterable) ? 0 : 1;
 }
 
 // A function that is sent to another process runs its loops in Python.
@@ -99,6 +104,16 @@ bool Site::repays_compilation(const Effort& ahead, const loops::Translation& tra
          gain >= price * (is_inner ? patience_of_inner_loops : 1);
 }
 
+bool Site::is_skipped(PyObject* iterable) {
+  if (iterable == Py_None) return entries_to_skip > 0 && entries_to_skip-- > 0;
+  const std::int64_t count = sequence_length(iterable);
+  if (count < 0) return !record.reason.empty();
+  if (count > rest) return false;
+  rest -= count;
+  operations_in_python += static_cast<double>(count) * weight;
+  return true;
+}
+
 void Site::give_up(std::string reason, int line) {
   constexpr std::int64_t longest_rest = 1 << 18;
   record.reason = std::move(reason);
@@ -125,7 +140,8 @@ LAZYFIRE_BINDINGS(loop_sites, module) {
                                   {}};
   site_type =
       make_type("lazyfire._core.LoopSite", sizeof(SiteObject), Py_TPFLAGS_DISALLOW_INSTANTIATION,
-                {slot(Py_tp_dealloc, &destroy_site), slot(Py_tp_methods, methods)});
+                {slot(Py_tp_dealloc, &destroy_site), slot(Py_tp_methods, methods),
+                 slot(Py_sq_contains, &wants_visit)});
   seal(site_type);
   const Scope m = module.without_fallback();
   m.def("_loop_site(tree, weight, carries_nothing, handover)", "What a rewritten loop calls.",

@@ -15,6 +15,9 @@ struct Effort {
   double operations = 0;
 };
 
+/// Of all loops with a site, so that a visit can tell how much its inner ones have done.
+inline double operations_in_python = 0;
+
 /// The GIL guards it.
 class Site : public loops::LoopFacts {
  public:
@@ -27,6 +30,9 @@ class Site : public loops::LoopFacts {
   /// Whether what the loop has cost in Python, and is about to, repays these.
   bool repays_translation(const Effort& ahead) const;
   bool repays_compilation(const Effort& ahead, const loops::Translation& translation) const;
+
+  /// Whether a loop with this iterable, or else None, should do without a visit. It costs little.
+  bool is_skipped(PyObject* iterable);
 
   /// Leaves the loop to Python for a while, and for longer each time.
   void give_up(std::string reason, int line);
@@ -41,8 +47,9 @@ class Site : public loops::LoopFacts {
   bool is_inner = false;
   std::vector<std::unique_ptr<Version>> versions;
 
-  Effort spent;           ///< in Python, since the last compilation
-  std::int64_t rest = 0;  ///< iterations until the next attempt
+  Effort spent;             ///< in Python, since the last compilation
+  std::int64_t rest = 0;    ///< iterations until the next attempt
+  int entries_to_skip = 0;  ///< if their lengths are not known
 
   struct Record {
     bool has_run = false;

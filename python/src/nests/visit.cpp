@@ -9,8 +9,9 @@
 namespace lazyfire::python {
 namespace {
 
-// Of all loops with a site, so that a visit can tell how much its inner ones have done.
-double operations_in_python = 0;
+// A visit that finds nothing to do spares so many entries theirs, even before their lengths are
+// known.
+constexpr int entries_spared = 64;
 
 double nanoseconds_now() {
   return std::chrono::duration<double, std::nano>(
@@ -44,7 +45,7 @@ class Visit {
     if (count_ < 0) return step();
     if (left_ == 0) {
       account();
-      if (std::exchange(is_resting_, false)) site_.rest = 0;
+      if (std::exchange(is_resting_, false)) site_.rest = site_.entries_to_skip = 0;
       if (position_ >= count_) return {};
       if (site_.rest == 0 && !std::exchange(must_run_python_, false)) {
         const Outcome outcome = enter(site_, operands_, position_, count_, ahead());
@@ -89,7 +90,7 @@ class Visit {
 
   void begin_stretch() {
     constexpr double longest_stretch = 2.5e5;  // in nanoseconds
-    constexpr std::int64_t guess_for_while = 8;
+    constexpr std::int64_t guess_for_while = std::int64_t{4} * entries_spared;
     is_resting_ = site_.rest > 0;
     const auto affordable = static_cast<std::int64_t>(longest_stretch / (pace_.nanoseconds + 1));
     stretch_ = std::max<std::int64_t>(1, std::min(4 * stretch_, affordable));
@@ -97,6 +98,7 @@ class Visit {
     if (is_resting_) {
       site_.rest -= std::min(left_, site_.is_while() ? guess_for_while : left_);
       is_resting_ = site_.is_while();
+      if (is_resting_) site_.entries_to_skip = entries_spared;
       return;
     }
     measured_ = left_;
@@ -202,7 +204,10 @@ Object begin_visit(Site& site, std::span<PyObject* const> operands, bool is_step
               : fmt::format("it iterates over a {}", Handle(operands[0]).type_name());
     }
     if (count <= site.rest && !is_stepwise) {
-      site.rest -= std::max<std::int64_t>(count, 0);
+      const std::int64_t spared =
+          std::min<std::int64_t>(entries_spared, site.rest / std::max<std::int64_t>(count, 1));
+      site.entries_to_skip = static_cast<int>(count < 0 ? entries_spared : spared);
+      site.rest -= std::max<std::int64_t>(count, 0) * std::max<std::int64_t>(spared, 1);
       operations_in_python += static_cast<double>(std::max<std::int64_t>(count, 0)) * site.weight;
       return tuple_of({turn(0, walk_from(iterable, operands, 0))});
     }

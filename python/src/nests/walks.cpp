@@ -14,12 +14,7 @@ class Walker {
 
   std::int64_t length(const Syntax& node) {
     PyObject* const first = next();
-    if (node.kind != Syntax::Kind::Walk) {
-      if (!PyRange_Check(first) && !is_array(first) && !PyArray_CheckExact(first)) return -1;
-      const Py_ssize_t size = PyObject_Size(first);
-      if (size < 0) PyErr_Clear();
-      return size;
-    }
+    if (node.kind != Syntax::Kind::Walk) return sequence_length(first);
     const bool zips = node.text == "zip";
     PyTypeObject* const builtin = zips                       ? &PyZip_Type
                                   : node.text == "enumerate" ? &PyEnum_Type
@@ -84,6 +79,13 @@ class Walker {
 };
 
 }  // namespace
+
+std::int64_t sequence_length(PyObject* sequence) {
+  if (!PyRange_Check(sequence) && !is_array(sequence) && !PyArray_CheckExact(sequence)) return -1;
+  const Py_ssize_t size = PyObject_Size(sequence);
+  if (size < 0) PyErr_Clear();
+  return size;
+}
 
 std::int64_t walk_length(const Syntax& iterable, std::span<PyObject* const> operands) {
   return Walker(operands).length(iterable);

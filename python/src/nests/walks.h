@@ -9,6 +9,7 @@
 namespace lazyfire::python {
 
 /// The number of items, or -1 unless a nest could take them by position.
+std::int64_t sequence_length(PyObject* sequence);
 std::int64_t walk_length(const loops::Syntax& iterable, std::span<PyObject* const> operands);
 
 /// The iterable, without its first `position` items. Unless that is zero, a nest has taken those.

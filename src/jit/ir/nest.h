@@ -27,7 +27,8 @@ namespace lazyfire::detail::ir {
 ///   If         runs `body` or `otherwise`.
 ///   Loop       repeats `body`: with operands, for each value from operand 0 up to operand 1.
 ///   Scope      runs `body`, which a Leave with the same `number` ends.
-///   Spend      counts `number` units of work, and runs `body` once in `work_between_pauses`.
+///   Spend      counts `number` units of work, and runs `body` once in `work_between_pauses`. In
+///              a Loop, the steps before it may be repeated.
 ///   Exit       ends the nest, with `number` as its result. Its plain end gives `none`.
 struct Step {
   enum class Kind : std::uint8_t {

@@ -28,6 +28,13 @@ bool is_within(const Expression* part, const Item& whole) {
          (whole.pending != nullptr && std::ranges::any_of(whole.pending->operands, has_it));
 }
 
+bool is_immutable(const Item& item) {
+  const auto is_so = [](const Value& part) {
+    return std::ranges::all_of(part.cases, is_immutable);
+  };
+  return !item.is_array() && std::ranges::all_of(item.items, is_so);
+}
+
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name) > 0;
 }
@@ -36,6 +43,7 @@ bool is_one_of(std::string_view name, std::initializer_list<std::string_view> na
 
 Value Lowering::call(const Syntax& syntax) {
   const bool is_method = syntax[0].kind == Form::Attribute;
+  if (is_method && syntax[0].text == "append" && syntax.children.size() == 2) return append(syntax);
   const Value head = evaluate(is_method ? syntax[0][0] : syntax[0]);
   Arguments arguments{syntax, statement_.has_read};
   for (const Syntax& argument : std::span(syntax.children).subspan(1)) {
@@ -50,6 +58,32 @@ Value Lowering::call(const Syntax& syntax) {
     if (!item.is(Kind::Object)) return method(item, syntax[0].text, arguments);
     return call_object(attribute(item, syntax[0].text).cases[0], arguments);
   });
+}
+
+// The list itself is no input, or each new length would need another translation.
+Value Lowering::append(const Syntax& call) {
+  const Syntax& list = call[0][0];
+  std::optional<Path> path = list.kind == Form::Name ? path_of(list.text) : std::nullopt;
+  if (list.kind == Form::Attribute) {
+    const Value owner = evaluate(list[0]);
+    if (owner.cases.size() == 1 && owner.cases[0].is(Kind::Object)) {
+      path = {Path::Step::Attribute, owner.cases[0].type.input, list.text};
+    }
+  }
+  if (!path) decline("it appends to what may be a new list");
+  const Item method = read_input({Path::Step::Attribute, scene_.find(*path), "append"}).cases[0];
+  if (!method.is(Kind::Object) || scene_.callee(method.type.input).meaning != "append") {
+    decline("it calls {}", describe(method));
+  }
+  each(evaluate(call[1]), [&](const Item& item) {
+    // The list gets a copy of an array, which will do only if nothing else can reach that.
+    if (item.pending == nullptr && !is_immutable(item)) decline("it appends {}", describe(item));
+    require_no_unchecked({item});
+    guard(method.type.input).appends = true;
+    note_effects({.calls_out = true});
+    return foreign(method.type.input, {item}, {Kind::Nothing});
+  });
+  return logged(call, nothing());
 }
 
 Value Lowering::call_object(const Item& function, Arguments arguments) {
@@ -133,7 +167,7 @@ Value Lowering::call_function(int input, const Callee& callee, Arguments& argume
   for (int i = 0; i < std::ssize(function.locals); ++i) {
     set(variable_named(function.locals[i]), i < function.parameters ? values[i] : Item());
   }
-  if (effects.writes || effects.draws) require_no_unchecked(values);
+  if (effects.writes || effects.calls_out) require_no_unchecked(values);
   const Statement statement = statement_;
   levels_.push_back({.syntax = &arguments.call, .scope = scope, .caller = statement.progress});
   within(on_return, [&] {
@@ -148,7 +182,7 @@ Value Lowering::call_function(int input, const Callee& callee, Arguments& argume
   activation_ = caller;
   statement_ = statement;
   statement_.has_read = true;
-  return effects.writes || effects.draws ? logged(arguments.call, result) : result;
+  return effects.writes || effects.calls_out ? logged(arguments.call, result) : result;
 }
 
 Value Lowering::extreme(const std::string& comparison, const Values& candidates) {
@@ -264,7 +298,7 @@ Item Lowering::draw(int input, const Callee& callee, const Items& operands) {
   }
   require_no_unchecked({});
   guard(input).draws = out_.needs_interpreter = true;
-  note_effects({.draws = true});
+  note_effects({.calls_out = true});
   if (callee.address == 0) {
     const bool is_whole = is_one_of(kind, {"draw.poisson", "draw.binomial", "draw.python_int"});
     return foreign(input, operands, {Kind::Python, is_whole ? int64 : float64});

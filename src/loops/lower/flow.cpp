@@ -23,7 +23,7 @@ void Lowering::exit(const std::string& reason) {
     Translation::Exit way{{}, statement_.progress, statement_.line, reason};
     for (const Translation::Level& level : levels_) {
       if (level.scope != ir::none && !effects_[level.scope].writes &&
-          !effects_[level.scope].draws) {
+          !effects_[level.scope].calls_out) {
         way.progress = level.caller;
         break;
       }

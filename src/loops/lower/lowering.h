@@ -71,7 +71,7 @@ class Lowering {
 
   struct Effects {
     bool writes = false;
-    bool draws = false;
+    bool calls_out = false;  ///< to draw or to append
   };
 
   struct Arguments {
@@ -108,6 +108,7 @@ class Lowering {
   void forget(int variable);
   Value get(int variable);
   Value get_named(int variable, const std::string& name);
+  std::optional<Path> path_of(const std::string& name);
   Value read_name(const std::string& name);
   Value read_input(const Path& path);
   Translation::Input& guard(int input);
@@ -216,6 +217,7 @@ class Lowering {
 
   // calls.cpp
   Value call(const Syntax& syntax);
+  Value append(const Syntax& call);
   Value call_object(const Item& function, Arguments arguments);
   Value call_function(int input, const Callee& callee, Arguments& arguments);
   void require_no_unchecked(const Values& arguments) const;

@@ -135,7 +135,7 @@ Item Lowering::foreign(int callee, const Items& arguments, const Type& type) {
   const int result = work.result;
   out_.needs_interpreter = true;
   serve(std::move(work), "a function raises, or gives another type");
-  return {type, {code_.fetch(result, type.dtype)}};
+  return type.is_number() ? Item{type, {code_.fetch(result, type.dtype)}} : Item{type};
 }
 
 Item Lowering::interpreted(const UfuncRow& row, const Items& operands, const Type& type) {

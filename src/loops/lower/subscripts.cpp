@@ -251,8 +251,8 @@ void Lowering::note_effects(Effects effects) {
   for (const Translation::Level& level : levels_) {
     if (level.scope == ir::none) continue;
     Effects& known = effects_[level.scope];
-    has_learnt_ |= effects.writes > known.writes || effects.draws > known.draws;
-    known = {known.writes || effects.writes, known.draws || effects.draws};
+    has_learnt_ |= effects.writes > known.writes || effects.calls_out > known.calls_out;
+    known = {known.writes || effects.writes, known.calls_out || effects.calls_out};
   }
 }
 

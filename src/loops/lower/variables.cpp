@@ -150,17 +150,24 @@ Value Lowering::get_named(int variable, const std::string& name) {
   return value;
 }
 
-Value Lowering::read_name(const std::string& name) {
-  if (const Function* function = activation_.function) {
-    if (std::ranges::count(function->locals, name) > 0)
-      return get_named(variable_named(name), name);
-    const int owner = out_.scopes[activation_.scope].function;
-    if (assigned_names_.contains(name) && scene_.is_shared_with_loop(owner, name)) {
-      decline("`{}` reads `{}`, which the loop assigns", function->name, name);
-    }
-    return read_input({Path::Step::Outer, owner, name});
+// Nothing for a variable that the nest assigns.
+std::optional<Path> Lowering::path_of(const std::string& name) {
+  const Function* function = activation_.function;
+  if (function == nullptr) {
+    if (assigned_names_.contains(name)) return std::nullopt;
+    return Path{Path::Step::Variable, ir::none, name};
   }
-  if (!assigned_names_.contains(name)) return read_input({Path::Step::Variable, ir::none, name});
+  if (std::ranges::count(function->locals, name) > 0) return std::nullopt;
+  const int owner = out_.scopes[activation_.scope].function;
+  if (assigned_names_.contains(name) && scene_.is_shared_with_loop(owner, name)) {
+    decline("`{}` reads `{}`, which the loop assigns", function->name, name);
+  }
+  return Path{Path::Step::Outer, owner, name};
+}
+
+Value Lowering::read_name(const std::string& name) {
+  if (const auto path = path_of(name)) return read_input(*path);
+  if (activation_.function != nullptr) return get_named(variable_named(name), name);
   const int variable = variable_named(name);
   if ((flow_.value()[variable] & unbound) != 0 && entering_names_.insert(name).second) {
     code_.capture([&] { enter_variable(name); });  // only its type matters, until the next pass

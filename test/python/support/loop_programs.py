@@ -285,6 +285,7 @@ class Writer:
                 f"k0, k2 = divmod({self.integer(1)}, 3)",
                 f"pair = (pair[1], {self.integer(1)})",
                 "a0, a1 = a1, a0",
+                f"log.append({self.real(1)})",
                 self.call(1),
             ),
             *[
@@ -293,6 +294,7 @@ class Writer:
                 lambda: f"v{self.rng.randrange(2)} = {self.vector(2)}",
                 lambda: self.pick(
                     f"v0 += {self.vector(1)}",
+                    f"log.append({self.vector(1)})",
                     f"v1[{self.pick('0', '2')}] = {self.real(1)}",
                     f"x0, x1, x2 = {self.vector(1)}",
                     f"A[:3, 1:4] {update()} A[{self.span()}, :3].T * {self.vector(0)}",
@@ -345,7 +347,9 @@ class Writer:
             lines = [f"if {self.condition(2)}:", *self.block(self.rng.randint(1, 2))]
             return lines + (["else:", *self.block(1)] if self.rng.random() < 0.5 else [])
         if chance < 0.4 and self.depth:
-            way_out = self.pick("break", "continue", "return x0", "log.append((k0, x1))")
+            way_out = self.pick(
+                "break", "continue", "return x0", "log.append((k0, x1))", "log.extend([k1])"
+            )
             if self.risky():
                 way_out = self.pick("raise KeyError(k0)", "assert k0 < 3", "x0 = None", "del x2")
             return [f"if {self.condition(1)}:", f"    {way_out}"]

@@ -1,6 +1,9 @@
 #include "backend/cpu/codegen/nest_emitter.h"
 
+#include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 
 #include "backend/cpu/codegen/arithmetic.h"
 #include "backend/cpu/codegen/elements.h"
@@ -159,28 +162,69 @@ class NestEmitter {
       return out_.loop_while([] { return Value{"true", {bool_}}; }, [&] { emit(step.body); });
     }
     const Variable next = out_.variable(operand(step, 0));
-    out_.loop_while([&] { return out_.compare("icmp slt", out_.load(next), operand(step, 1)); },
-                    [&] {
-                      const Value position = out_.load(next);
-                      values_[step.value] = {position};
-                      emit(step.body);
-                      out_.store(next, out_.binary("add nsw", position, Writer::index(1)));
-                    });
+    const auto is_before = [&](const Value& end) {
+      return out_.compare("icmp slt", out_.load(next), end);
+    };
+    const auto run_until = [&](const Value& end) {
+      out_.loop_while([&] { return is_before(end); },
+                      [&] {
+                        const Value position = out_.load(next);
+                        values_[step.value] = {position};
+                        emit(step.body);
+                        out_.store(next, out_.binary("add nsw", position, Writer::index(1)));
+                      });
+    };
+    const Value& end = operand(step, 1);
+    const auto spend = std::ranges::find(step.body, Kind::Spend, &ir::Step::kind);
+    if (spend == step.body.end() || !is_straight(step.body)) return run_until(end);
+
+    // With its pauses between strips, LLVM can keep an innermost loop's variables in registers.
+    constexpr std::int64_t strip = 1024;
+    is_in_strip_ = true;
+    if (constants_.contains(step.operands[1]) && constants_[step.operands[1]] <= strip) {
+      run_until(end);
+    } else {
+      out_.loop_while(
+          [&] { return is_before(end); },
+          [&] {
+            const Value first = out_.load(next);
+            values_[step.value] = {first};
+            emit(std::span(step.body.begin(), spend));
+            pause_if_due(*spend);
+            const Value left = out_.binary("sub", end, first);
+            run_until(out_.binary("add nsw", first,
+                                  compute(out_, Op::Minimum, int64, {left, Writer::index(strip)})));
+          });
+    }
+    is_in_strip_ = false;
+  }
+
+  static bool is_straight(const std::vector<ir::Step>& steps) {
+    return std::ranges::all_of(steps, [](const ir::Step& step) {
+      return step.kind != Kind::Loop && step.kind != Kind::Service &&
+             (step.kind == Kind::Spend || (is_straight(step.body) && is_straight(step.otherwise)));
+    });
+  }
+
+  void pause_if_due(const ir::Step& spend) {
+    when_rare(out_.compare("icmp slt", out_.load(work_left_), Writer::index(0)), [&] {
+      out_.store(work_left_, out_.binary("add", out_.load(work_left_),
+                                         Writer::index(ir::Nest::work_between_pauses)));
+      emit(spend.body);
+    });
   }
 
   void spend(const ir::Step& step) {
-    const Value left = out_.binary("sub", out_.load(work_left_), Writer::index(step.number));
-    out_.store(work_left_, left);
-    when_rare(out_.compare("icmp slt", left, Writer::index(0)), [&] {
-      out_.store(work_left_, Writer::index(ir::Nest::work_between_pauses));
-      emit(step.body);
-    });
+    out_.store(work_left_, out_.binary("sub", out_.load(work_left_), Writer::index(step.number)));
+    if (!is_in_strip_) pause_if_due(step);
   }
 
   Parts emit(const ir::Step& step) {
     Parts parts;
     switch (step.kind) {
-      case Kind::Constant: return constant(step.constant);
+      case Kind::Constant:
+        if (step.dtype == int64) constants_[step.value] = step.constant.as<std::int64_t>();
+        return constant(step.constant);
       case Kind::Compute: return elementwise(step);
       case Kind::Overflows: return {overflows(step)};
       case Kind::Fetch: return load(slot(step.number), step.dtype);
@@ -214,7 +258,7 @@ class NestEmitter {
     return parts;
   }
 
-  void emit(const std::vector<ir::Step>& steps) {
+  void emit(std::span<const ir::Step> steps) {
     for (const ir::Step& step : steps) {
       if (Parts parts = emit(step); !parts.empty()) values_[step.value] = std::move(parts);
     }
@@ -227,6 +271,8 @@ class NestEmitter {
   std::set<int> exits_;
   Variable work_left_;
   Variable result_;
+  std::map<int, std::int64_t> constants_;  // by value
+  bool is_in_strip_ = false;
   int labels_ = 0;
 };
 

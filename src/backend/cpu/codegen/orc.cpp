@@ -27,7 +27,8 @@ const char* const nest_passes =
 #else
     "instcombine,"
 #endif
-    "jump-threading,simplifycfg<hoist-common-insts;sink-common-insts>,loop-mssa(licm),adce)";
+    "jump-threading,simplifycfg<hoist-common-insts;sink-common-insts>,"
+    "loop-mssa(loop-rotate,licm),gvn,loop(indvars,loop-unroll-full),dse,simplifycfg,adce)";
 
 namespace {
 
