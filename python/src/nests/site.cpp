@@ -10,7 +10,7 @@ namespace {
 // In nanoseconds.
 constexpr double time_to_translate = 3e5;
 constexpr double time_to_compile_a_nest = 4e6;
-constexpr double time_to_compile_a_value = 2e4;
+constexpr double time_to_compile_a_value = 4e4;
 constexpr double time_to_enter = 2500;
 constexpr double least_time_of_an_operation = 15;
 constexpr double time_of_an_array_operation = 120;

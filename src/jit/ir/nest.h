@@ -17,6 +17,8 @@ namespace lazyfire::detail::ir {
 ///   Constant   `constant`.
 ///   Compute    the elementwise `op`, as in a kernel.
 ///   Overflows  whether int64 cannot hold the result of `op`: Add, Subtract or Multiply.
+///   Index      operand 0, counted back from the extent in operand 1 if it is negative. Outside the
+///              extent it runs `body`, which exits.
 ///   Get, Set   the register `number`.
 ///   Fetch      the slot `number`.
 ///   Publish    writes operand 0 there.
@@ -35,6 +37,7 @@ struct Step {
     Constant,
     Compute,
     Overflows,
+    Index,
     Get,
     Set,
     Fetch,

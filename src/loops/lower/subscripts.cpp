@@ -55,8 +55,13 @@ void Lowering::add_index(const Item& item, Subscript& indices) {
 }
 
 Word Lowering::wrapped(const Word& index, const Word& extent) {
+  const char* const reason = "an index is out of range";
+  if (!index.known || !extent.known) {
+    return code_.define({.kind = Step::Index, .body = code_.capture([&] { exit(reason); })},
+                        {index, extent});
+  }
   Word position = select(index < 0, index + extent, index);
-  check(cast(position, uint64) < cast(extent, uint64), "an index is out of range");
+  check((0 <= position) & (position < extent), reason);
   return position;
 }
 

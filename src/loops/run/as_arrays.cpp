@@ -100,6 +100,7 @@ class LaneInterpreter {
       case Kind::Constant: return Array(step.constant);
       case Kind::Compute: return grid_.compute(step.op, step.dtype, operands);
       case Kind::Overflows: return grid_.overflows(step.op, operands[0], operands[1]);
+      case Kind::Index: return index(step, operands[0], operands[1]);
       case Kind::Fetch: return Array(Scalar::load(step.dtype, &frame_.words[step.number]));
       case Kind::Load: return memory_.load(grid_, operands[0]);
       case Kind::Get: return get(step);
@@ -122,6 +123,18 @@ class LaneInterpreter {
         break;
     }
     return std::nullopt;
+  }
+
+  Lanes index(const ir::Step& step, const Lanes& given, const Lanes& extent) {
+    const auto is_less = [&](const Lanes& a, const Lanes& b) {
+      return grid_.compute(Op::Less, bool_, {a, b});
+    };
+    const Lanes wrapped = grid_.compute(Op::Add, int64, {given, extent});
+    const Lanes is_inside = both(opposite(is_less(wrapped, {})), is_less(given, extent));
+    const Lanes before = std::exchange(active_, both(active_, opposite(is_inside)));
+    execute(step.body);
+    active_ = before;
+    return grid_.compute(Op::Where, int64, {is_less(given, {}), wrapped, given});
   }
 
   Lanes get(const ir::Step& step) const {

@@ -7,6 +7,7 @@
 
 #include "backend/cpu/codegen/arithmetic.h"
 #include "backend/cpu/codegen/elements.h"
+#include "jit/ir/nest_checks.h"
 
 namespace lazyfire::detail::cpu_backend {
 namespace {
@@ -14,11 +15,16 @@ namespace {
 class NestEmitter {
  public:
   NestEmitter(Writer& out, const ir::Nest& nest)
-      : out_(out), nest_(nest), values_(nest.value_count), registers_(nest.registers.size()) {}
+      : out_(out), nest_(nest), values_(nest.value_count) {}
 
   void run() {
     work_left_ = out_.variable(Writer::index(ir::Nest::work_between_pauses));
     result_ = out_.variable(Writer::index(ir::none));
+    for (const DType dtype : nest_.registers) {
+      std::vector<Variable>& parts = registers_.emplace_back();
+      while (std::ssize(parts) < part_count(dtype))
+        parts.push_back(out_.variable({"zeroinitializer", {real_type(dtype)}}));
+    }
     emit(nest_.steps);
     out_.line("br label %end");
     for (const int exit : exits_) {
@@ -77,15 +83,6 @@ class NestEmitter {
     return out_.define("inttoptr {} to ptr", operand(step, 0).typed());
   }
 
-  const std::vector<Variable>& variables_of(int number) {
-    std::vector<Variable>& variables = registers_[number];
-    const DType dtype = nest_.registers[number];
-    while (std::ssize(variables) < part_count(dtype)) {
-      variables.push_back(out_.variable(Type{real_type(dtype)}));
-    }
-    return variables;
-  }
-
   Parts constant(const Scalar& number) {
     const DType real = real_type(number.dtype());
     if (!is_complex(number.dtype())) return {out_.constant({real}, words_of(number)[0])};
@@ -107,7 +104,27 @@ class NestEmitter {
     return parts;
   }
 
+  bool is_proven(const ir::Step& check) const {
+    return proven_ != nullptr && proven_->checks.contains(&check);
+  }
+
+  Value wrapped(const ir::Step& step) {
+    const Value& given = operand(step, 0);
+    return out_.select(out_.compare("icmp slt", given, Writer::index(0)),
+                       out_.binary("add", given, operand(step, 1)), given);
+  }
+
+  Value index(const ir::Step& step) {
+    if (is_proven(step) && proven_->linear_values.contains(step.operands[0]))
+      return operand(step, 0);
+    Value position = wrapped(step);
+    if (!is_proven(step))
+      when_rare(out_.compare("icmp uge", position, operand(step, 1)), [&] { emit(step.body); });
+    return position;
+  }
+
   Value overflows(const ir::Step& step) {
+    if (is_proven(step)) return {"false", {bool_}};
     const std::string callee =
         fmt::format("{{i64, i1}} @llvm.s{}.with.overflow.i64", info(step.op).name);
     out_.declare(fmt::format("declare {}(i64, i64)", callee));
@@ -179,24 +196,68 @@ class NestEmitter {
     if (spend == step.body.end() || !is_straight(step.body)) return run_until(end);
 
     // With its pauses between strips, LLVM can keep an innermost loop's variables in registers.
-    constexpr std::int64_t strip = 1024;
+    constexpr std::int64_t longest = ir::StripChecks::longest_strip;
+    const ir::StripChecks checks(step);
+    const auto run_strip = [&](const Value& stop) {
+      if (checks.checks.empty()) return run_until(stop);
+      const Value first = out_.load(next);
+      const Value last = out_.binary("sub", stop, Writer::index(1));
+      Value fails = fails_at(step, checks, first);
+      const Value second =
+          compute(out_, Op::Minimum, int64, {out_.binary("add", first, Writer::index(1)), last});
+      for (const Value& position : {second, last})
+        fails = out_.binary("or", fails, fails_at(step, checks, position));
+      when_rare(fails, [&] { run_until(stop); });
+      proven_ = &checks;
+      run_until(stop);
+      proven_ = nullptr;
+    };
     is_in_strip_ = true;
-    if (constants_.contains(step.operands[1]) && constants_[step.operands[1]] <= strip) {
-      run_until(end);
+    if (constants_.contains(step.operands[1]) && constants_[step.operands[1]] <= longest) {
+      run_strip(end);
     } else {
-      out_.loop_while(
-          [&] { return is_before(end); },
-          [&] {
-            const Value first = out_.load(next);
-            values_[step.value] = {first};
-            emit(std::span(step.body.begin(), spend));
-            pause_if_due(*spend);
-            const Value left = out_.binary("sub", end, first);
-            run_until(out_.binary("add nsw", first,
-                                  compute(out_, Op::Minimum, int64, {left, Writer::index(strip)})));
-          });
+      out_.loop_while([&] { return is_before(end); },
+                      [&] {
+                        const Value first = out_.load(next);
+                        values_[step.value] = {first};
+                        emit(std::span(step.body.begin(), spend));
+                        pause_if_due(*spend);
+                        const Value left = out_.binary("sub", end, first);
+                        run_strip(out_.binary(
+                            "add nsw", first,
+                            compute(out_, Op::Minimum, int64, {left, Writer::index(longest)})));
+                      });
     }
     is_in_strip_ = false;
+  }
+
+  Value fails_at(const ir::Step& loop, const ir::StripChecks& checks, const Value& position) {
+    Value fails{"false", {bool_}};
+    const auto unless_below = [&](const Value& a, const Value& limit) {
+      fails = out_.binary("or", fails, out_.compare("icmp uge", a, limit));
+    };
+    values_[loop.value] = {position};
+    for (const ir::Step* step : checks.steps) {
+      if (!checks.checks.contains(step)) {
+        const auto source = checks.forwarded.find(step->value);
+        values_[step->value] =
+            source != checks.forwarded.end() ? values_[source->second] : emit(*step);
+        continue;
+      }
+      const bool is_index = step->kind == Kind::Index;
+      for (const int id : step->operands) {
+        if (!checks.linear_values.contains(id)) continue;
+        constexpr std::int64_t largest = ir::StripChecks::largest_linear;
+        unless_below(out_.binary("add", values_[id][0], Writer::index(is_index ? 0 : largest)),
+                     Writer::index(largest * (is_index ? 1 : 2)));
+      }
+      if (is_index) {
+        unless_below(wrapped(*step), operand(*step, 1));
+      } else {
+        fails = out_.binary("or", fails, overflows(*step));
+      }
+    }
+    return fails;
   }
 
   static bool is_straight(const std::vector<ir::Step>& steps) {
@@ -227,16 +288,17 @@ class NestEmitter {
         return constant(step.constant);
       case Kind::Compute: return elementwise(step);
       case Kind::Overflows: return {overflows(step)};
+      case Kind::Index: return {index(step)};
       case Kind::Fetch: return load(slot(step.number), step.dtype);
       case Kind::Load: return load(element(step), step.dtype, Memory::Array);
       case Kind::Native: return {native(step)};
       case Kind::Service: return {service(step)};
       case Kind::Get:
-        for (const Variable& part : variables_of(step.number)) parts.push_back(out_.load(part));
+        for (const Variable& part : registers_[step.number]) parts.push_back(out_.load(part));
         break;
       case Kind::Set:
         for (int part = 0; part < part_count(step.dtype); ++part) {
-          out_.store(variables_of(step.number)[part], values_[step.operands[0]][part]);
+          out_.store(registers_[step.number][part], values_[step.operands[0]][part]);
         }
         break;
       case Kind::Publish: store(slot(step.number), values_[step.operands[0]]); break;
@@ -244,12 +306,14 @@ class NestEmitter {
       case Kind::If: branch(step); break;
       case Kind::Loop: loop(step); break;
       case Kind::Spend: spend(step); break;
-      case Kind::Scope:
+      case Kind::Scope: {
+        const std::string end = scope_ends_[step.number] = fmt::format("left{}", ++labels_);
         emit(step.body);
-        out_.line("br label %left{}", step.number);
-        out_.start_block(fmt::format("left{}", step.number));
+        out_.line("br label %{}", end);
+        out_.start_block(end);
         break;
-      case Kind::Leave: jump(fmt::format("left{}", step.number)); break;
+      }
+      case Kind::Leave: jump(scope_ends_[step.number]); break;
       case Kind::Exit:
         exits_.insert(step.number);
         jump(fmt::format("exit{}", step.number));
@@ -272,6 +336,8 @@ class NestEmitter {
   Variable work_left_;
   Variable result_;
   std::map<int, std::int64_t> constants_;  // by value
+  std::map<int, std::string> scope_ends_;
+  const ir::StripChecks* proven_ = nullptr;
   bool is_in_strip_ = false;
   int labels_ = 0;
 };

@@ -28,7 +28,7 @@ const char* const nest_passes =
     "instcombine,"
 #endif
     "jump-threading,simplifycfg<hoist-common-insts;sink-common-insts>,"
-    "loop-mssa(loop-rotate,licm),gvn,loop(indvars,loop-unroll-full),dse,simplifycfg,adce)";
+    "loop-mssa(loop-rotate,licm),loop(loop-unroll-full),early-cse<memssa>,simplifycfg,adce)";
 
 namespace {
 
