@@ -22,7 +22,7 @@ def compile(function: _Function) -> _Function:
         return type(given)(compile(given.__func__))  # type: ignore[no-any-return]
     if not isinstance(given, FunctionType):
         raise TypeError(f"compile: needs a function written in Python, not {function!r}")
-    code = rewrite_function(given.__code__, given.__globals__)
+    code = rewrite_function(given.__code__)
     twin: Any = FunctionType(
         code, given.__globals__, given.__name__, given.__defaults__, given.__closure__
     )

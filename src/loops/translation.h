@@ -113,6 +113,7 @@ struct Translation {
   bool carries_nothing = false;
   bool needs_interpreter = false;  ///< for a call or a draw, so no other thread can run it
   bool has_array_statements = false;
+  bool uses_default_device = false;  ///< for a new array
 };
 
 /// `loop` is a For or a While, and outlives the result.

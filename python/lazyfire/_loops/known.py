@@ -9,7 +9,7 @@ import math
 import operator
 import random
 from collections.abc import Callable
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -89,17 +89,13 @@ class OwnFunction:
     """One of the program's functions, which a nest can contain."""
 
     def __init__(self, code: CodeType, definition: Definition) -> None:
-        self._definition = definition
-        self._rewriter = Rewriter(is_function=True)
+        rewriter = Rewriter(is_function=True)
         self.name = code.co_name
         self.locals = [*dict.fromkeys(code.co_varnames + code.co_cellvars)]
         self.parameters = code.co_argcount
-        self.body = self._rewriter.reader.block(definition.tree.body)
-
-    @cached_property
-    def resumable(self) -> CodeType:
-        tree = self._rewriter.resumable(self._definition.tree, self.locals)
-        return with_sites(self._definition.compile(tree), self._rewriter.sites)
+        self.body = rewriter.reader.block(definition.tree.body)
+        tree = rewriter.resumable(definition.tree, self.locals)
+        self.resumable = with_sites(definition.compile(tree), rewriter.sites)
 
 
 class Description(NamedTuple):
@@ -138,8 +134,11 @@ def _own_function(function: FunctionType) -> OwnFunction | None:
             code.co_flags & unusual or code.co_kwonlyargcount or code.co_posonlyargcount
         )
         is_ours = str(function.__module__).partition(".")[0] in ("lazyfire", "numpy")
-        definition = is_plain and not is_ours and find_definition(code, function.__globals__)
-        _own_functions[code] = OwnFunction(code, definition) if definition else None
+        definition = is_plain and not is_ours and find_definition(code)
+        try:
+            _own_functions[code] = OwnFunction(code, definition) if definition else None
+        except (SyntaxError, RecursionError):
+            _own_functions[code] = None
     return _own_functions[code]
 
 
@@ -159,30 +158,27 @@ def _generator_classes() -> tuple[type, ...]:
 
 
 @cache
-def _c_function(name: str) -> int:
+def _c_function(name: str | None) -> int:
+    if name is None:
+        return 0
     library = ctypes.CDLL(numpy.random._generator.__file__)
     return ctypes.cast(getattr(library, name), ctypes.c_void_p).value or 0
 
 
 def describe(callee: Any) -> Description:
+    """Its `identity` keeps alive what the caller recognises it by, and never an instance."""
     function = callee.__func__ if isinstance(callee, MethodType) else callee
-    # A built-in method is known by its C function, and must not keep its object alive.
-    identity = None if type(function) is BuiltinMethodType else function
-    if type(function) is FunctionType:
-        identity = function.__code__
+    identity = function.__code__ if type(function) is FunctionType else None
     if (source := _source_of(callee)) is not None:
         table = next(draws for kind, draws in _DRAWS.items() if isinstance(source, kind))
         if callee.__name__ in table:
             meaning, symbol = table[callee.__name__]
-            return Description(
-                identity, f"draw.{meaning}", False, _c_function(symbol) if symbol else 0
-            )
+            return Description(identity, f"draw.{meaning}", False, _c_function(symbol))
     if type(callee) is BuiltinMethodType and callee.__qualname__ == "list.append":
-        return Description(identity, "append")
+        return Description(None, "append")
     if id(callee) in _meanings():
         return _meanings()[id(callee)]
-    own = _own_function(function) if type(function) is FunctionType else None
-    return Description(identity, function=own)
+    return Description(identity, function=identity and _own_function(function))
 
 
 def generator_of(draw: Any) -> int:

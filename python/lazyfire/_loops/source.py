@@ -24,7 +24,8 @@ _FUTURE_FLAGS = reduce(
 
 
 class Rewritten(NamedTuple):
-    original: CodeType
+    original: CodeType | None
+    """None if that is the code itself, which the entry must not keep alive."""
     loops: list[Loop]
 
 
@@ -33,7 +34,7 @@ rewritten: WeakKeyDictionary[CodeType, Rewritten] = WeakKeyDictionary()
 
 
 def original_of(code: CodeType) -> CodeType:
-    return rewritten[code].original if code in rewritten else code
+    return (code in rewritten and rewritten[code].original) or code
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:
@@ -91,10 +92,10 @@ class Definition(NamedTuple):
     compile: Callable[[ast.stmt], CodeType]
 
 
-def find_definition(code: CodeType, scope: dict[str, Any]) -> Definition | None:
+def find_definition(code: CodeType) -> Definition | None:
     """None unless the source compiles to this very code: the file may have changed since."""
     try:
-        statements, imports = _parsed("".join(linecache.getlines(code.co_filename, scope)))
+        statements, imports = _parsed("".join(linecache.getlines(code.co_filename)))
     except (SyntaxError, ValueError, RecursionError):
         return None
     top = next((s for s in statements if (s.end_lineno or 0) >= code.co_firstlineno), None)
@@ -129,7 +130,8 @@ def with_sites(code: CodeType, sites: dict[str, Any]) -> CodeType:
 
 def _register(code: CodeType, original: CodeType, rewriter: Rewriter) -> None:
     loops = sorted(rewriter.reader.loops.values(), key=lambda loop: loop.line)
-    rewritten[code] = Rewritten(original, [loop._replace(operands=()) for loop in loops])
+    kept = [loop._replace(operands=()) for loop in loops]
+    rewritten[code] = Rewritten(None if original == code else original, kept)
     originals = {(c.co_name, c.co_firstlineno): c for c in codes_in(original)}
     scopes = {(f.name, _first_line(f)): inner for f, inner in rewriter.inner.items()}
     waiting = [code]
@@ -142,18 +144,22 @@ def _register(code: CodeType, original: CodeType, rewriter: Rewriter) -> None:
 
 
 def _unchanged(code: CodeType, reason: str) -> CodeType:
-    rewritten[code] = Rewritten(code, [Loop(code.co_firstlineno, reason=reason)])
+    rewritten[code] = Rewritten(None, [Loop(code.co_firstlineno, reason=reason)])
     return code
 
 
 _TOO_DEEP = "Python cannot compile its rewritten form, which nests twice as deeply"
 
 
-def rewrite_function(code: CodeType, scope: dict[str, Any]) -> CodeType:
+def rewrite_function(code: CodeType) -> CodeType:
     """The code with a site for each loop, those of inner functions too."""
-    if code in rewritten:
-        return code
-    definition = find_definition(code, scope)
+    return code if code in rewritten else _rewrite_once(code, id(code))
+
+
+@lru_cache(maxsize=256)
+def _rewrite_once(code: CodeType, identity: int) -> CodeType:
+    """An inner function is decorated anew at each call of the outer one."""
+    definition = find_definition(code)
     if definition is None:
         return _unchanged(code, "its source is not available, or has changed")
     outer = Rewriter(is_function=False)

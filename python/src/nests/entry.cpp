@@ -1,7 +1,5 @@
 #include "bind/array_object.h"
 
-#include <list>
-
 #include "bind/callers.h"
 #include "nests/entry.h"
 #include "nests/native_run.h"
@@ -56,14 +54,17 @@ class Entry {
       if (!obstacle) return {true, count_};
       if (!is_on_host) return refuse("its arrays are on a GPU, and " + obstacle->reason);
     }
-    // Arrays that it made would have to be on the default device.
-    if (!device && translation.has_array_statements && !detail::settings().device.is_cpu()) {
+    if (translation.uses_default_device && !detail::settings().device.is_cpu()) {
       return refuse("it makes arrays on a GPU");
     }
     if (version_->program == nullptr) {
       if (!site_.repays_compilation(ahead, translation)) return {};
-      if (translation.has_array_statements) detail::backend(cpu).open_algebra();
-      version_->program = detail::backend(cpu).compiler().compile(translation.nest);
+      try {
+        if (translation.has_array_statements) detail::backend(cpu).open_algebra();
+        version_->program = detail::backend(cpu).compiler().compile(translation.nest);
+      } catch (const MemoryError& error) {
+        return refuse(error.what());
+      }
       site_.spent = {};
     }
     return run_natively(site_, *version_, *workspace_, names_, inputs_, position_, count_);

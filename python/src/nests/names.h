@@ -14,6 +14,7 @@ struct Route {
   loops::Path path;
   Object name;
   bool is_local = false;
+  bool is_assigned = false;  ///< by the nest, or it is found through such a variable
 };
 
 class Namespace {

@@ -32,7 +32,10 @@ class PythonHost final : public loops::Host {
     if (now < *deadline_ || must_stop_) return !must_stop_;
     contain([&] {
       assign_variables(version_, frame, names_, inputs_);
-      const std::vector<Object> before = current_objects();
+      std::vector<Object> before = current_objects();
+      for (std::size_t i = 0; i < before.size(); ++i) {
+        if (!version_.routes[i].is_assigned) before[i] = inputs_[i];
+      }
       detail::host_hooks.end_blocking(detail::host_hooks.begin_blocking());
       checked(PyErr_CheckSignals());
       must_stop_ =

@@ -97,6 +97,12 @@ Version::Version(const loops::Syntax& loop, Namespace& names, std::vector<Object
   for (const auto& [name, variable] : translation.scopes[0].variables) {
     outputs.emplace_back(names.route({loops::Path::Step::Variable, -1, name}), variable);
   }
+  for (Route& route : routes) {
+    const loops::Path& path = route.path;
+    route.is_assigned = path.step == loops::Path::Step::Variable
+                            ? translation.scopes[0].variables.contains(path.name)
+                            : path.parent >= 0 && routes[path.parent].is_assigned;
+  }
 }
 
 bool Version::admits(Namespace& names, std::vector<Object>& inputs, loops::Frame& frame) const {

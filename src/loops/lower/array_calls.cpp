@@ -182,6 +182,7 @@ Item Lowering::selection(const std::string& name, Items operands, bool is_numpy)
 Item Lowering::create(const std::string& name, const Items& operands, std::optional<DType> dtype,
                       bool is_numpy) {
   const Item first = in_memory(operands[0]);
+  out_.uses_default_device |= !is_numpy && !name.ends_with("_like");
   if (name == "array") return array_of(first, dtype, is_numpy);
   std::vector<Word> shape;
   if (name.ends_with("_like")) {

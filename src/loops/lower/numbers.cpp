@@ -126,12 +126,13 @@ Word Lowering::native(std::uint64_t function, DType result, const std::vector<Wo
 Item Lowering::foreign(int callee, const Items& arguments, const Type& type) {
   Translation::Foreign work{callee, {}, type, new_slots(2)};
   guard(callee);
+  const std::size_t known = lore_.size();
   for (const Item& argument : arguments) {
     work.arguments.push_back(new_variable(true));
-    lore_.back().is_published = false;  // the next pass makes another
     set(work.arguments.back(), argument);
     forget(work.arguments.back());
   }
+  for (Lore& lore : std::span(lore_).subspan(known)) lore.is_published = false;  // in later passes
   const int result = work.result;
   out_.needs_interpreter = true;
   serve(std::move(work), "a function raises, or gives another type");
