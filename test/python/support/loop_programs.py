@@ -459,7 +459,7 @@ def portrait(value, arrays):
         return type(value).__name__, [portrait(item, arrays) for item in value]
     if isinstance(value, np.ndarray):
         same = next((i for i, other in enumerate(arrays) if other is value), len(arrays))
-        shared = [bool(lf.shares_memory(value, other)) for other in arrays]
+        shared = [bool(np.shares_memory(value, other)) for other in arrays]
         arrays.append(value)
         return str(value.dtype), value.shape, repr(value.tolist()), same, shared
     if isinstance(value, random.Random | np.random.Generator | np.random.RandomState):
