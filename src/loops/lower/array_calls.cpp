@@ -12,33 +12,74 @@
 namespace lazyfire::detail::loops {
 namespace {
 
-using Axis = std::optional<std::int64_t>;
-
 struct Folding {
-  Array (*function)(Array, Axis);
+  Array (*function)(Array, const Axes&, bool keepdims);
   bool is_exact;           ///< in any order
   bool takes_complex;      ///< without evaluating anything
   bool takes_no_elements;  ///< without a warning
 };
 
+template <Array (*function)(Array, const Axes&, ReduceOptions)>
+Array plain_fold(Array x, const Axes& axes, bool keepdims) {
+  return function(std::move(x), axes, {.keepdims = keepdims});
+}
+
+template <Array (*function)(Array, const Axes&, double, ReduceOptions, std::optional<Array>)>
+Array spread(Array x, const Axes& axes, bool keepdims) {
+  return function(std::move(x), axes, 0, {.keepdims = keepdims}, {});
+}
+
+std::optional<std::int64_t> one_axis(const Axes& axes) {
+  if (!axes.is_all() && !axes.is_single()) throw TypeError("the axis must be one integer");
+  return axes.is_all() ? std::nullopt : std::optional(axes.given()[0]);
+}
+
+template <Array (*function)(Array, std::optional<std::int64_t>, bool)>
+Array position(Array x, const Axes& axes, bool keepdims) {
+  return function(std::move(x), one_axis(axes), keepdims);
+}
+
+Array plain_norm(Array x, const Axes& axes, bool keepdims) {
+  return linalg::norm(std::move(x), {}, axes, keepdims);
+}
+
+Array running_sum(Array x, const Axes& axes, bool /*keepdims*/) {
+  return cumsum(std::move(x), one_axis(axes));
+}
+
 const std::map<std::string, Folding>& foldings() {
   static const auto* const table = new std::map<std::string, Folding>{
-      {"sum", {[](Array x, Axis a) { return sum(std::move(x), a); }, false, true, true}},
-      {"prod", {[](Array x, Axis a) { return prod(std::move(x), a); }, false, false, true}},
-      {"mean", {[](Array x, Axis a) { return mean(std::move(x), a); }, false, true, false}},
-      {"var", {[](Array x, Axis a) { return var(std::move(x), a); }, false, true, false}},
-      {"std", {[](Array x, Axis a) { return stddev(std::move(x), a); }, false, true, false}},
-      {"norm",
-       {[](Array x, Axis a) { return linalg::norm(std::move(x), {}, a); }, false, true, false}},
-      {"cumsum", {[](Array x, Axis a) { return cumsum(std::move(x), a); }, false, false, true}},
-      {"min", {[](Array x, Axis a) { return min(std::move(x), a); }, true, false, false}},
-      {"max", {[](Array x, Axis a) { return max(std::move(x), a); }, true, false, false}},
-      {"argmin", {[](Array x, Axis a) { return argmin(std::move(x), a); }, true, false, false}},
-      {"argmax", {[](Array x, Axis a) { return argmax(std::move(x), a); }, true, false, false}},
-      {"any", {[](Array x, Axis a) { return any(std::move(x), a); }, true, true, true}},
-      {"all", {[](Array x, Axis a) { return all(std::move(x), a); }, true, true, true}},
+      {"sum", {plain_fold<sum>, false, true, true}},
+      {"prod", {plain_fold<prod>, false, false, true}},
+      {"mean", {plain_fold<mean>, false, true, false}},
+      {"var", {spread<var>, false, true, false}},
+      {"std", {spread<stddev>, false, true, false}},
+      {"norm", {plain_norm, false, true, false}},
+      {"cumsum", {running_sum, false, false, true}},
+      {"min", {plain_fold<min>, true, false, false}},
+      {"max", {plain_fold<max>, true, false, false}},
+      {"argmin", {position<argmin>, true, false, false}},
+      {"argmax", {position<argmax>, true, false, false}},
+      {"any", {plain_fold<any>, true, true, true}},
+      {"all", {plain_fold<all>, true, true, true}},
   };
   return *table;
+}
+
+Scalar written_out(const Value& option, DType dtype) {
+  const auto number = option.cases.size() == 1 ? option.cases[0].literal() : std::nullopt;
+  if (!number || number->dtype() != dtype) decline("an `axis` or a `keepdims` is not written out");
+  return *number;
+}
+
+Axes axes_in(const Value& option) {
+  const Item& item = option.cases[0];
+  if (option.cases.size() > 1 || !item.is(Type::Kind::Tuple) || item.type.is_list) {
+    return written_out(option, int64).as<std::int64_t>();
+  }
+  Dims axes;
+  for (const Value& axis : item.items) axes.push_back(written_out(axis, int64).as<std::int64_t>());
+  return axes;
 }
 
 }  // namespace
@@ -95,9 +136,10 @@ Value Lowering::method(const Item& object, const std::string& name, Arguments ar
 
 Value Lowering::array_function(const std::string& name, Arguments& arguments, bool is_numpys) {
   Values& positional = arguments.positional;
+  // At position 0 it can only be a keyword.
   const auto option = [&](const char* keyword, std::size_t position) -> std::optional<Value> {
     if (auto given = arguments.keywords.extract(keyword)) return given.mapped();
-    if (positional.size() != position + 1) return std::nullopt;
+    if (position == 0 || positional.size() != position + 1) return std::nullopt;
     Value last = std::move(positional.back());
     positional.pop_back();
     return last;
@@ -105,12 +147,14 @@ Value Lowering::array_function(const std::string& name, Arguments& arguments, bo
   const bool folds = foldings().contains(name);
   const bool creates = name.starts_with("zeros") || name.starts_with("ones") ||
                        name.starts_with("empty") || name.starts_with("full") || name == "array";
-  Axis axis;
+  Axes axes;
+  bool keepdims = false;
   std::optional<DType> dtype;
-  if (const auto given = folds ? option("axis", name == "norm" ? 2 : 1) : std::nullopt) {
-    const auto number = given->cases.size() == 1 ? given->cases[0].literal() : std::nullopt;
-    if (!number || number->dtype() != int64) decline("its axis is not written as a number");
-    axis = number->as<std::int64_t>();
+  if (const auto given = folds ? option("axis", name == "norm" ? 0 : 1) : std::nullopt) {
+    axes = axes_in(*given);
+  }
+  if (const auto given = folds && name != "cumsum" ? option("keepdims", 0) : std::nullopt) {
+    keepdims = written_out(*given, bool_).as<bool>();
   }
   if (const auto given =
           creates ? option("dtype", name.starts_with("full") ? 2 : 1) : std::nullopt) {
@@ -128,7 +172,7 @@ Value Lowering::array_function(const std::string& name, Arguments& arguments, bo
       return selection(name, operands, is_numpy);
     if ((name == "dot" || name == "matmul") && count == 2) return product(operands, is_numpy);
     if (count > 0 && std::ranges::all_of(operands, &Item::is_array)) {
-      if (folds && count == 1) return fold(name, operands[0], axis, is_numpy);
+      if (folds && count == 1) return fold(name, operands[0], axes, keepdims, is_numpy);
       if (name == "flip" && count == 1 && is_numpy == operands[0].type.is_numpy) {
         const Index backwards{.kind = Index::Kind::Slice, .step = code_.constant(std::int64_t{-1})};
         return view(in_memory(operands[0]), Subscript(operands[0].type.rank, backwards));
@@ -144,14 +188,15 @@ Value Lowering::array_function(const std::string& name, Arguments& arguments, bo
   });
 }
 
-Item Lowering::fold(const std::string& name, const Item& array, Axis axis, bool is_numpy) {
+Item Lowering::fold(const std::string& name, const Item& array, const Axes& axes, bool keepdims,
+                    bool is_numpy) {
   const Folding& folding = foldings().at(name);
   if (is_complex(array.type.dtype) && !folding.takes_complex) {
     decline("it takes the `{}` of complex numbers", name);
   }
-  const auto function = [&folding, axis](std::vector<Array>& x) {
+  const auto function = [&folding, axes, keepdims](std::vector<Array>& x) {
     if (x[0].size() == 0 && !folding.takes_no_elements) throw ValueError("there are no elements");
-    return folding.function(std::move(x[0]), axis);
+    return folding.function(std::move(x[0]), axes, keepdims);
   };
   Item result = pending({function, {array}, false}, is_numpy);
   if (is_numpy && !folding.is_exact && is_inexact(result.type.dtype)) {

@@ -13,6 +13,7 @@
 #include <set>
 #include <tuple>
 
+#include "lazyfire/reduction.h"
 #include "loops/lower/value.h"
 #include "loops/translation.h"
 #include "ops/ufunc/row.h"
@@ -231,7 +232,7 @@ class Lowering {
   // array_calls.cpp
   Value array_function(const std::string& name, Arguments& arguments, bool is_numpys);
   Value method(const Item& object, const std::string& name, Arguments arguments);
-  Item fold(const std::string& name, const Item& array, std::optional<std::int64_t> axis,
+  Item fold(const std::string& name, const Item& array, const Axes& axes, bool keepdims,
             bool is_numpy);
   Item selection(const std::string& name, Items operands, bool is_numpy);
   Item create(const std::string& name, const Items& operands, std::optional<DType> dtype,

@@ -107,10 +107,7 @@ Replay& Frame::replay_for(const Recipe& recipe, ServiceState& state) {
   state.latest = nullptr;
   if (state.replays.size() >= most_replays) state.replays.erase(state.replays.begin());
   std::unique_ptr<Replay>& replay = state.replays[hash_bytes(layouts.data(), layouts.size_bytes())];
-  if (!fits(replay.get())) {
-    replay = std::make_unique<Replay>(recipe, layouts,
-                                      std::span(places_).first(recipe.leaves.size()), false);
-  }
+  if (!fits(replay.get())) replay = std::make_unique<Replay>(recipe, layouts);
   return *(state.latest = replay.get());
 }
 
@@ -123,15 +120,14 @@ bool Frame::cook(const Recipe& recipe, ServiceState& state) {
   }
   const std::span leaves(places_.data(), count);
   Replay* replay = &replay_for(recipe, state);
-  if (!replay->is_valid()) return false;
   const bool stores = recipe.outcome <= Recipe::Outcome::Rehearse;
-  if (stores && replay->overlaps(leaves)) {
-    if (replay->separated == nullptr) {
-      replay->separated = std::make_unique<Replay>(recipe, replay->layouts(), leaves, true);
-    }
+  const bool is_separated = stores && replay->overlaps(leaves);
+  if (is_separated) {
+    if (replay->separated == nullptr)
+      replay->separated = std::make_unique<Replay>(recipe, replay->layouts());
     replay = replay->separated.get();
-    if (!replay->is_valid()) return false;
   }
+  if (!replay->prepare(recipe, leaves, is_separated)) return false;
   if (recipe.outcome == Recipe::Outcome::Rehearse) return true;
 
   std::uint64_t* const result = &words[recipe.result];

@@ -1,6 +1,7 @@
 #include "loops/run/replay.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "core/internals.h"
@@ -30,6 +31,7 @@ class Recorder {
 
   void run(std::span<char* const> addresses, bool is_separated) {
     const GraphLock lock;
+    leaves_.reserve(addresses.size());
     for (std::size_t i = 0; i < addresses.size(); ++i) {
       const Layout& layout = replay_.leaves_[i].layout;
       leaves_.push_back(
@@ -61,6 +63,7 @@ class Recorder {
 
   Array evaluate_parts() {
     std::vector<Array> values;
+    values.reserve(recipe_.parts.size());
     for (const Recipe::Part& part : recipe_.parts) {
       std::vector<Array> operands;
       operands.reserve(part.operands.size());
@@ -188,42 +191,53 @@ class Recorder {
   std::vector<NodeRef> kept_;  // so that no address comes back as another node's
 };
 
-Replay::Replay(const Recipe& recipe, std::span<const std::uint64_t> layouts,
-               std::span<char* const> addresses, bool is_separated)
+Replay::Replay(const Recipe& recipe, std::span<const std::uint64_t> layouts)
     : layouts_(layouts.begin(), layouts.end()) {
+  const auto* next = reinterpret_cast<const std::int64_t*>(layouts.data());
+  leaves_.reserve(recipe.leaves.size());
+  for (const Recipe::Leaf& given : recipe.leaves) {
+    const std::ptrdiff_t rank = given.rank;
+    Leaf leaf{{{1}, {0}, 0}, itemsize(given.dtype)};
+    if (rank > 0) leaf.layout = {{next, next + rank}, {next + rank, next + 2 * rank}, 0};
+    next += 2 * rank;
+    double size = 1;
+    for (const std::int64_t extent : leaf.layout.shape)
+      size *= extent < 0 ? HUGE_VAL : static_cast<double>(std::max<std::int64_t>(extent, 1));
+    if (size > most_statement_elements) {
+      leaves_.clear();
+      return;
+    }
+    if (leaf.layout.size() > 0 && !given.is_number) {
+      const Bounds span = bounds(leaf.layout);
+      leaf.bytes = {span.low * leaf.itemsize, (span.high + 1) * leaf.itemsize - 1};
+    }
+    leaves_.push_back(std::move(leaf));
+  }
+  for (Leaf& leaf : leaves_) {
+    leaf.may_coincide = recipe.is_elementwise && leaf.layout == leaves_.back().layout &&
+                        leaf.itemsize == leaves_.back().itemsize;
+  }
+  state_ = State::New;
+}
+
+void Replay::record(const Recipe& recipe, std::span<char* const> addresses, bool is_separated) {
+  state_ = State::Failed;
   try {
-    const auto* next = reinterpret_cast<const std::int64_t*>(layouts.data());
-    for (const Recipe::Leaf& given : recipe.leaves) {
-      const std::ptrdiff_t rank = given.rank;
-      Leaf leaf{{{1}, {0}, 0}, itemsize(given.dtype)};
-      if (rank > 0) leaf.layout = {{next, next + rank}, {next + rank, next + 2 * rank}, 0};
-      next += 2 * rank;
-      check_shape(leaf.layout.shape, given.dtype);
-      if (leaf.layout.size() > most_statement_elements) return;
-      if (leaf.layout.size() > 0 && !given.is_number) {
-        const Bounds span = bounds(leaf.layout);
-        leaf.bytes = {span.low * leaf.itemsize, (span.high + 1) * leaf.itemsize - 1};
-      }
-      leaves_.push_back(std::move(leaf));
-    }
-    for (Leaf& leaf : leaves_) {
-      leaf.may_coincide = recipe.is_elementwise && leaf.layout == leaves_.back().layout &&
-                          leaf.itemsize == leaves_.back().itemsize;
-    }
     Recorder(*this, recipe).run(addresses, is_separated);
-    is_valid_ = true;
+    state_ = State::Ready;
   } catch (const Error&) {
     commands_.clear();
   }
 }
 
 bool Replay::overlaps(std::span<char* const> addresses) {
-  const Leaf& target = leaves_.back();
   for (std::size_t i = 0; i + 1 < leaves_.size(); ++i) {
+    const Leaf& target = leaves_.back();
     Leaf& leaf = leaves_[i];
     const auto distance =
         static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(addresses[i]) -
                                   reinterpret_cast<std::uintptr_t>(addresses.back()));
+    if (leaf.bytes.high < leaf.bytes.low || target.bytes.high < target.bytes.low) continue;
     if (distance + leaf.bytes.high < target.bytes.low ||
         distance + leaf.bytes.low > target.bytes.high || (distance == 0 && leaf.may_coincide) ||
         distance == leaf.harmless_distance) {

@@ -18,12 +18,16 @@ namespace lazyfire::detail::loops {
 /// its result, then scratch memory.
 class Replay {
  public:
-  /// `addresses` are the leaves'. Unless a store `is_separated`, its value must not overlap its
-  /// target. The result is not valid if the array functions raise, or if the arrays are large.
-  Replay(const Recipe& recipe, std::span<const std::uint64_t> layouts,
-         std::span<char* const> addresses, bool is_separated);
+  Replay(const Recipe& recipe, std::span<const std::uint64_t> layouts);
 
-  bool is_valid() const { return is_valid_; }
+  /// Plans it, the first time. `addresses` are the leaves'. Unless a store `is_separated`, its
+  /// value must not overlap its target. False if the array functions raise, or if the arrays are
+  /// large.
+  bool prepare(const Recipe& recipe, std::span<char* const> addresses, bool is_separated) {
+    if (state_ == State::New) record(recipe, addresses, is_separated);
+    return state_ == State::Ready;
+  }
+
   std::span<const std::uint64_t> layouts() const { return layouts_; }
 
   /// Whether a store to the last leaf could change what is still to be read from another.
@@ -70,7 +74,11 @@ class Replay {
     DType dtype;
   };
 
-  bool is_valid_ = false;
+  enum class State : std::uint8_t { New, Ready, Failed };
+
+  void record(const Recipe& recipe, std::span<char* const> addresses, bool is_separated);
+
+  State state_ = State::Failed;
   std::vector<std::uint64_t> layouts_;
   std::vector<Leaf> leaves_;
   std::vector<std::int64_t> scratch_offsets_;

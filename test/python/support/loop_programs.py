@@ -236,6 +236,8 @@ class Writer:
                     f"xp.exp(-{sub()} * 1.0)",
                     f"(A[:3, {self.span()}] @ {sub()})",
                     f"(A[{self.span()}] * a0).sum(axis=1)",
+                    f"(A[:3, None] * A[1:3]).{self.pick('sum', 'std')}(axis=(1, -1))",
+                    f"(A[{self.span()}] - A[:3].mean(axis=1, keepdims=True))[:, 2]",
                     f"xp.cumsum({sub()})",
                     f"xp.outer({sub()}, a1).mean(1)",
                 )

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backend/cpu/lib/openblas.h"
+#include "backend/cpu/lib/plain_products.h"
 #include "backend/cpu/lib/serial_blas.h"
 #include "backend/cpu/lib/small_gemv.h"
 #include "backend/cpu/lib/streamed_gemv.h"
@@ -281,6 +282,7 @@ class HostBlas final : public Blas {
  public:
   void dot(const Dot& call) override {
     const int parts = parts_for(area(2, call.n) * itemsize(call.dtype), streamed_bytes_per_part);
+    if (parts == 1 && try_strided_dot(call)) return;
     load_openblas();  // its dot takes no buffer
     if (parts == 1) return serial_dot(call);
     const PartialSums sums(call.dtype, 1, parts);
@@ -307,6 +309,7 @@ class HostBlas final : public Blas {
   }
 
   void gemm(const Gemm& call) override {
+    if (try_tiny_gemm(call)) return;
     const int parts = parts_for(work_of(call), 1);
     const OpenBlasRoom room(parts > 1);
     product_in_parts(call, parts);
