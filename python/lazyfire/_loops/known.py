@@ -8,6 +8,7 @@ import inspect
 import math
 import operator
 import random
+import sys
 from collections.abc import Callable
 from functools import cache, partial
 from types import BuiltinMethodType, CodeType, FunctionType, MethodType
@@ -17,6 +18,7 @@ from weakref import WeakKeyDictionary
 import numpy
 
 import lazyfire
+import lazyfire.linalg
 from lazyfire._loops.rewrite import Rewriter
 from lazyfire._loops.source import Definition, find_definition, original_of, with_sites
 
@@ -32,6 +34,7 @@ OPERATORS = {
     "greater_equal": operator.ge,
 }
 
+_METHOD_TYPES = (MethodType, BuiltinMethodType)
 _BUILTINS = "range len abs min max int float bool complex round divmod pow enumerate zip reversed"
 _MATH = (
     "sqrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh "
@@ -58,8 +61,8 @@ _COMMON_DRAWS = {
     "binomial": ("binomial", None),
     **dict.fromkeys(("beta", "gamma", "laplace", "logistic", "lognormal"), ("float", None)),
 }
-_DRAWS: dict[type, dict[str, tuple[str, str | None]]] = {
-    numpy.random.Generator: {
+_DRAWS: dict[str, dict[str, tuple[str, str | None]]] = {
+    "Generator": {
         **_COMMON_DRAWS,
         "normal": ("normal", "random_standard_normal"),
         "standard_normal": ("unit", "random_standard_normal"),
@@ -67,7 +70,7 @@ _DRAWS: dict[type, dict[str, tuple[str, str | None]]] = {
         "standard_exponential": ("unit", "random_standard_exponential"),
         "integers": ("integers", "random_bounded_uint64"),
     },
-    numpy.random.RandomState: {
+    "RandomState": {
         **_COMMON_DRAWS,
         **dict.fromkeys(("rand", "random_sample"), _UNIT),
         **dict.fromkeys(("randn", "standard_normal", "standard_exponential"), ("one_float", None)),
@@ -75,7 +78,7 @@ _DRAWS: dict[type, dict[str, tuple[str, str | None]]] = {
         "exponential": ("exponential", None),
         "randint": ("randint", "random_bounded_uint64"),
     },
-    random.Random: {
+    "Random": {
         "random": ("one_float", None),
         **dict.fromkeys(
             ("uniform", "gauss", "normalvariate", "expovariate"), ("python_float", None)
@@ -142,19 +145,18 @@ def _own_function(function: FunctionType) -> OwnFunction | None:
     return _own_functions[code]
 
 
-def _source_of(draw: Any) -> Any:
-    """The generator behind a method or one of the older functions, if its class is a known one."""
-    if isinstance(draw, lazyfire._core._Forwarder):
-        is_global = lazyfire.random._functions.get(draw.__name__) is draw
-        return lazyfire.random._global_source() if is_global else None
-    source = getattr(draw, "__self__", None)
-    return source if type(source) in _generator_classes() else None
-
-
-@cache
-def _generator_classes() -> tuple[type, ...]:
-    ours = lazyfire.random._generators
-    return (*_DRAWS, ours._generator_class(False, None), ours._random_state_class(False))
+def _source_of(draw: Any) -> tuple[str, Any]:
+    """The kind of generator behind a method or one of the older functions, if known, and itself."""
+    source = getattr(draw, "__self__", None) if type(draw) in _METHOD_TYPES else None
+    classes = [(random.Random, "Random")]
+    if theirs := sys.modules.get("numpy.random"):
+        classes += [(theirs.Generator, "Generator"), (theirs.RandomState, "RandomState")]
+    if ours := sys.modules.get("lazyfire.random"):
+        if type(draw) is lazyfire._core._Forwarder and ours._functions.get(draw.__name__) is draw:
+            source = ours._global_source()
+        classes.append((ours._generators._generator_class(False, None), "Generator"))
+        classes.append((ours._generators._random_state_class(False), "RandomState"))
+    return next((kind for known, kind in classes if type(source) is known), ""), source
 
 
 @cache
@@ -169,11 +171,10 @@ def describe(callee: Any) -> Description:
     """Its `identity` keeps alive what the caller recognises it by, and never an instance."""
     function = callee.__func__ if isinstance(callee, MethodType) else callee
     identity = function.__code__ if type(function) is FunctionType else None
-    if (source := _source_of(callee)) is not None:
-        table = next(draws for kind, draws in _DRAWS.items() if isinstance(source, kind))
-        if callee.__name__ in table:
-            meaning, symbol = table[callee.__name__]
-            return Description(identity, f"draw.{meaning}", False, _c_function(symbol))
+    kind, _ = _source_of(callee)
+    if kind and callee.__name__ in _DRAWS[kind]:
+        meaning, symbol = _DRAWS[kind][callee.__name__]
+        return Description(identity, f"draw.{meaning}", False, _c_function(symbol))
     if type(callee) is BuiltinMethodType and callee.__qualname__ == "list.append":
         return Description(None, "append")
     if id(callee) in _meanings():
@@ -183,9 +184,9 @@ def describe(callee: Any) -> Description:
 
 def generator_of(draw: Any) -> int:
     """The address of the draw's bit generator, or 0 if native code must not use that now."""
-    source = _source_of(draw)
-    if source is None or type(source) is random.Random:
-        return id(source) if source else 0
+    kind, source = _source_of(draw)
+    if kind in ("", "Random"):
+        return id(source) if kind else 0
     bits = source._bit_generator
     if not bits.lock.acquire(blocking=False):
         return 0

@@ -12,8 +12,15 @@ namespace {
 
 using loops::Translation;
 
-// Longer than Python's switch interval, or a waiting thread would never ask for its turn.
-constexpr std::chrono::milliseconds time_slice{10};
+using Clock = std::chrono::steady_clock;
+
+// A slice is longer than Python's switch interval, or a waiting thread would never ask for its
+// turn.
+Clock::time_point end_of_time_slice() {
+  static PyObject* const interval = import_from("sys", "getswitchinterval").release();
+  const std::chrono::duration<double> slice(1.25 * call(interval, {}).as<double>());
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(slice);
+}
 
 class PythonHost final : public loops::Host {
  public:
@@ -27,10 +34,12 @@ class PythonHost final : public loops::Host {
   }
 
   bool pause(loops::Frame& frame) noexcept override {
-    const auto now = std::chrono::steady_clock::now();
-    if (!deadline_) deadline_ = now + time_slice;
-    if (now < *deadline_ || must_stop_) return !must_stop_;
+    if (must_stop_ || (deadline_ && Clock::now() < *deadline_)) return !must_stop_;
     contain([&] {
+      if (!deadline_) {
+        deadline_ = end_of_time_slice();
+        return;
+      }
       assign_variables(version_, frame, names_, inputs_);
       std::vector<Object> before = current_objects();
       for (std::size_t i = 0; i < before.size(); ++i) {
@@ -40,8 +49,8 @@ class PythonHost final : public loops::Host {
       checked(PyErr_CheckSignals());
       must_stop_ =
           !std::ranges::equal(before, current_objects(), is_same) || has_lost_a_generator(frame);
+      deadline_ = end_of_time_slice();
     });
-    deadline_ = std::chrono::steady_clock::now() + time_slice;
     return !must_stop_;
   }
 
@@ -126,7 +135,7 @@ class PythonHost final : public loops::Host {
   const Version& version_;
   Namespace& names_;
   std::span<const Object> inputs_;
-  std::optional<std::chrono::steady_clock::time_point> deadline_;
+  std::optional<Clock::time_point> deadline_;
   bool must_stop_ = false;
   Object error_;
 };

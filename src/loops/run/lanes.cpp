@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/internals.h"
+#include "jit/ir/interpret.h"
 #include "jit/record/primitives.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
@@ -135,6 +136,10 @@ Lanes Grid::compute(Op op, DType result, const std::vector<Lanes>& operands) con
   if (a.dtype == bool_ && (op == Op::And || op == Op::Or)) {
     if (a.constant()) return a.is(op == Op::And) ? b : a;
     if (b.constant()) return b.is(op == Op::And) ? a : b;
+  }
+  if (operands.size() < 3 && a.constant() && b.constant()) {
+    if (const auto known = ir::interpret(op, result, *a.constant(), *b.constant()))
+      return Array(*known);
   }
   if (is_linear(a.dtype)) {
     if (auto known = linear_result(op, result, a, b, shape)) return *std::move(known);

@@ -29,3 +29,10 @@ def test_example(path, size):
         assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
         exact = theirs.astype(np.result_type(theirs, np.float64))
         assert np.linalg.norm(np.asarray(ours) - exact) <= example["RTOL"] * np.linalg.norm(exact)
+
+
+def test_the_example_of_loops():
+    example = runpy.run_path(str(EXAMPLES[0].parent / "loops" / "alignment.py"))
+    align, sequences = example["align"], example["sequences"]
+    lf.init(compile="always")
+    assert lf.compile(align)(lf, *sequences(lf, 30)) == align(np, *sequences(np, 30))

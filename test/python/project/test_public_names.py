@@ -11,7 +11,7 @@ import pytest
 import lazyfire as lf
 
 OUR_OWN = {
-    "": {"Array", "eval", "explain", "init", "profiler", "stats", "sync"},
+    "": {"Array", "compile", "eval", "explain", "init", "profiler", "stats", "sync"},
     ".random": {"Philox4x32"},
     ".profiler": {
         *("Metric", "clear", "collect_metrics", "export_trace", "predefined_metrics"),
