@@ -56,7 +56,8 @@ def npbench_job(root: Path, name: str, preset: str) -> Job:
     if init := info.get("init"):
         make = getattr(module_from(stem.with_suffix(".py"), "numpy"), init["func_name"])
         made = make(*(data[a] for a in init["input_args"]))
-        data.update(zip(init["output_args"], made if len(init["output_args"]) > 1 else [made]))
+        names = init["output_args"]
+        data.update(zip(names, made if len(names) > 1 else [made], strict=False))
     written = [info["input_args"].index(a) for a in info.get("output_args", [])]
     inputs = [data[a] for a in info["input_args"]]
     tolerance = max(info.get("norm_error", 1e-5), info.get("rtol", 0))
@@ -250,13 +251,10 @@ def main() -> int:
         )
     for spec in reversed(options.libraries):
         found = ratios[spec]
-        mean, slower = (
-            statistics.geometric_mean(found.values() or [1]),
-            sum(r < 0.9 for r in found.values()),
-        )
-        print(
-            f"{spec}: {len(found)} of {len(names)} right; geometric mean {mean:.2f}x NumPy; {slower} below 0.9x"
-        )
+        mean = statistics.geometric_mean(found.values() or [1])
+        slower = sum(ratio < 0.9 for ratio in found.values())
+        right = f"{len(found)} of {len(names)} right"
+        print(f"{spec}: {right}; geometric mean {mean:.2f}x NumPy; {slower} below 0.9x")
     return int(
         len(found) < len(names) or mean < options.mean or min(found.values()) < options.least
     )

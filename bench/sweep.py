@@ -1,8 +1,8 @@
 """Times every function, method and fold beside NumPy's, and lists the slowest first.
 
 By default the arrays have a million float64 elements. `--all` goes through the sizes from 10 to
-1e7, and at two of them through the other dtypes. The exit status is 1 if a call fails, gives another
-shape or dtype, or takes over twice NumPy's time plus 3 us.
+1e7, and at two of them through the other dtypes. The exit status is 1 if a call fails, gives
+another shape or dtype, or takes over twice NumPy's time plus 3 us.
 """
 
 import argparse

@@ -19,7 +19,7 @@ def compile(function: _Function) -> _Function:
 
     given: Any = function
     if isinstance(given, staticmethod | classmethod):
-        return type(given)(compile(given.__func__))  # type: ignore[no-any-return]
+        return type(given)(compile(given.__func__))  # type: ignore[return-value]
     if not isinstance(given, FunctionType):
         raise TypeError(f"compile: needs a function written in Python, not {function!r}")
     code = rewrite_function(given.__code__)

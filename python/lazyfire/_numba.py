@@ -70,4 +70,4 @@ def _identify_original(function: Any) -> Any:
     return _identify(function)  # type: ignore[no-untyped-call]
 
 
-bytecode.FunctionIdentity.from_function = _identify_original  # type: ignore[assignment]
+bytecode.FunctionIdentity.from_function = _identify_original  # type: ignore[method-assign]

@@ -50,7 +50,7 @@ enum ArrayWord : std::uint8_t { Address, Owner, Extents };
 inline constexpr int slots_per_object = 1 + Extents + 2 * highest_rank;
 
 inline char* pointer_in(std::uint64_t word) {
-  return reinterpret_cast<char*>(word);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<char*>(word);
 }
 
 /// Of the array with these words, from its own address.

@@ -152,7 +152,7 @@ def _source_of(draw: Any) -> tuple[str, Any]:
     if theirs := sys.modules.get("numpy.random"):
         classes += [(theirs.Generator, "Generator"), (theirs.RandomState, "RandomState")]
     if ours := sys.modules.get("lazyfire.random"):
-        if type(draw) is lazyfire._core._Forwarder and ours._functions.get(draw.__name__) is draw:
+        if any(draw is function for function in ours._functions.values()):
             source = ours._global_source()
         classes.append((ours._generators._generator_class(False, None), "Generator"))
         classes.append((ours._generators._random_state_class(False), "RandomState"))
@@ -179,7 +179,8 @@ def describe(callee: Any) -> Description:
         return Description(None, "append")
     if id(callee) in _meanings():
         return _meanings()[id(callee)]
-    return Description(identity, function=identity and _own_function(function))
+    own = _own_function(function) if type(function) is FunctionType else None
+    return Description(identity, function=own)
 
 
 def generator_of(draw: Any) -> int:

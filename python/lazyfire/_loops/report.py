@@ -18,7 +18,7 @@ class LoopReport(NamedTuple):
     file: str
     line: int
     state: str
-    """`"kernels"`, `"threads"`, `"compiled"`, `"inside"` a loop that is one of those, or `"python"`."""
+    """`"kernels"`, `"threads"`, `"compiled"`, `"inside"` such a loop, or `"python"`."""
     reason: str
     """Why it runs in Python, always or at times; empty if there is nothing to say."""
 

@@ -79,7 +79,7 @@ def _changed(node: Any, **fields: Any) -> Any:
 
 
 class Rewriter:
-    """Rewrites one function's or module's statements, and leaves the tree that it is given alone."""
+    """Rewrites one function's or module's statements, and leaves the given tree alone."""
 
     def __init__(self, *, is_function: bool, sites: dict[str, Any] | None = None) -> None:
         self.reader = Reader(is_function=is_function)

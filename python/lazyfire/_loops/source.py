@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import __future__
-
 import ast
 import copy
 import linecache
 import warnings
 from collections.abc import Callable, Iterator
-from functools import lru_cache, reduce
-from operator import or_
+from functools import lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,9 +15,7 @@ from weakref import WeakKeyDictionary
 from lazyfire._loops.rewrite import Function, Rewriter
 from lazyfire._loops.syntax import Loop
 
-_FUTURE_FLAGS = reduce(
-    or_, (getattr(__future__, name).compiler_flag for name in ("annotations", "barry_as_FLUFL"))
-)
+_FUTURE_FLAGS = annotations.compiler_flag  # the only future that is not yet the present
 
 
 class Rewritten(NamedTuple):
@@ -62,7 +57,7 @@ def _twin_in(code: CodeType, model: CodeType) -> CodeType | None:
 
 @lru_cache(maxsize=8)
 def _parsed(text: str | bytes) -> tuple[list[ast.stmt], list[ast.stmt]]:
-    """The statements, and an import of each name that they import, which changes how calls compile."""
+    """The statements, and an import of each name that they import, since that changes calls."""
     with warnings.catch_warnings(action="ignore"):
         statements = ast.parse(text).body
     names = set()

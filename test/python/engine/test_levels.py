@@ -125,7 +125,8 @@ SMALL_CALLS = [
     "xp.bincount(i)", "a.nonzero()", "xp.convolve(a[0], a[1])", "xp.lexsort(a)", "xp.packbits(i)",
     "xp.interp(2.5, xp.arange(6.0), a[0])", "xp.full((2, 3), a[0, 1])", "xp.gcd(i, 4)",
     "[xp.interp(t, xp.arange(6.0), a[1] * 1.0) for t in (-1, 0, 3, 4.2, 5, 9, xp.nan)]",
-    "a[0][i - 3]", "a[::-1, 1][i[::-2]]", "xp.correlate(xp.tile(i, 900), xp.tile(a[0], 550), 'full')",
+    "a[0][i - 3]", "a[::-1, 1][i[::-2]]",
+    "xp.correlate(xp.tile(i, 900), xp.tile(a[0], 550), 'full')",
     "xp.subtract.accumulate(a)", "xp.add.reduceat(a, i)", "a[2, 2] * a", "a[2, 2] - a[::-1]",
 ]  # fmt: skip
 SMALL_WRITES = ["a[i] = a[i[::-1]]", "a[i, i] = 7", "a[a > 0] = a[a > 0][::-1]", "a.T[i] = a[:4]"]

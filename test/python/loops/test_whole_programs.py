@@ -1,4 +1,4 @@
-"""Compiled loops under `python -m lazyfire run`, and beside signals, threads and other compilers."""
+"""Compiled loops under `python -m lazyfire run`, and beside signals, threads and Numba."""
 
 import os
 import subprocess

@@ -312,10 +312,12 @@ class Writer:
         self.names += 1
         i = f"i{self.names}"
         outer = self.pick(*self.counters, "4")
+        bounds = self.pick("n", "5", outer, f"{outer}, n", "n - 1, -1, -2", "1, 7, 3")
+        vector = self.pick("a0", "a1[::-1]", "A[2]")
         return i, self.pick(
-            f"for {i} in range({self.pick('n', '5', outer, f'{outer}, n', 'n - 1, -1, -2', '1, 7, 3')}):",
+            f"for {i} in range({bounds}):",
             f"for {i} in range(n):",
-            f"for {i}, x{self.rng.randrange(3)} in enumerate({self.pick('a0', 'a1[::-1]', 'A[2]')}):",
+            f"for {i}, x{self.rng.randrange(3)} in enumerate({vector}):",
             f"for {i}, k1, x2 in zip(range(6), p0, a1{self.rng.choice(['', ', strict=False'])}):",
             f"for {i}, (x1, k2) in enumerate(zip(a0[1:], p1[1:], strict=True), start=1):",
             f"for {i} in {self.pick('reversed(range(n))', 'order', 'reversed(order)')}:",

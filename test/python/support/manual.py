@@ -13,6 +13,7 @@ A comment on the line before a block changes how it is treated:
 
 import contextlib
 import io
+import linecache
 import os
 import re
 import shlex
@@ -59,8 +60,10 @@ def runnable(page, on_gpu):
 
 
 def run_python(page, block, names):
+    source = "\n" * (block.line - 1) + block.code
+    linecache.cache[str(page)] = (len(source), None, source.splitlines(True), str(page))
     with contextlib.redirect_stdout(io.StringIO()) as printed:
-        exec(compile("\n" * (block.line - 1) + block.code, page, "exec"), names)
+        exec(compile(source, page, "exec"), names)
     return printed.getvalue(), block.output
 
 
