@@ -26,7 +26,7 @@ _WORD = (1 << 64) - 1
 def _normal_sampler() -> int:
     """The address of the function that NumPy exports for extensions, or 0."""
     library = ctypes.CDLL(numpy.random._generator.__file__)
-    return ctypes.cast(getattr(library, "random_standard_normal", None), ctypes.c_void_p).value or 0
+    return ctypes.cast(getattr(library, "random_standard_normal", 0), ctypes.c_void_p).value or 0
 
 
 def _bits_of(source: Any) -> Any:

@@ -82,7 +82,7 @@ class Visit {
     return next();
   }
 
-  // The first iterations may pay for work that was pending, so the quicker of two stretches counts.
+  // One stretch may have been held up, so the quicker of two counts.
   Effort ahead() const {
     const auto left = static_cast<double>(site_.is_while() ? 0 : count_ - position_);
     return {left * std::min(pace_.nanoseconds, earlier_pace_), left * pace_.operations};
@@ -108,8 +108,11 @@ class Visit {
 
   void account() {
     if (measured_ == 0) return;
-    const Effort effort{nanoseconds_now() - start_.nanoseconds,
-                        operations_in_python - start_.operations};
+    constexpr double slowest_operation = 2000;  // in nanoseconds
+    Effort effort{nanoseconds_now() - start_.nanoseconds, operations_in_python - start_.operations};
+    // A site's first iteration may pay for work that was pending.
+    if (site_.spent.operations == 0)
+      effort.nanoseconds = std::min(effort.nanoseconds, effort.operations * slowest_operation);
     const auto count = static_cast<double>(std::exchange(measured_, 0));
     site_.spent = {site_.spent.nanoseconds + effort.nanoseconds,
                    site_.spent.operations + effort.operations};

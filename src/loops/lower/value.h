@@ -28,8 +28,17 @@ struct Provenance {
   friend bool operator==(const Provenance&, const Provenance&) = default;
 };
 
-struct Value;
+struct Item;
 struct Expression;
+
+/// A value that has one of several types, as `tag` says when the nest runs.
+struct Value {
+  Value();
+  Value(Item item);
+
+  std::vector<Item> cases;
+  Word tag;
+};
 
 /// A value of one type.
 struct Item {
@@ -51,14 +60,8 @@ struct Item {
   }
 };
 
-/// A value that has one of several types, as `tag` says when the nest runs.
-struct Value {
-  Value() = default;
-  Value(Item item) : cases{std::move(item)} {}
-
-  std::vector<Item> cases;
-  Word tag;
-};
+inline Value::Value() = default;
+inline Value::Value(Item item) : cases{std::move(item)} {}
 
 /// A function of arrays and numbers. With no function, its first operand fills `shape`.
 struct Expression {
