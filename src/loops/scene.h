@@ -100,8 +100,8 @@ class Scene {
   virtual Type type_of(int input) = 0;
   virtual const Callee& callee(int input) = 0;
 
-  /// Whether this global or free variable of a function may be the loop's variable of that name.
-  virtual bool is_shared_with_loop(int function, const std::string& name) = 0;
+  /// Whether this variable of a function or a module may be the loop's variable of that name.
+  virtual bool is_shared_with_loop(int owner, const std::string& name) = 0;
 
   /// For messages: "`f`, of type list", say.
   virtual std::string describe(int input) = 0;

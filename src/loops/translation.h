@@ -76,6 +76,8 @@ struct Translation {
 
   /// Calls an input with the values of variables.
   struct Foreign {
+    static constexpr std::size_t most_arguments = 4;
+
     int callee;
     std::vector<int> arguments;
     Type type;

@@ -21,6 +21,7 @@ import lazyfire
 import lazyfire.linalg
 from lazyfire._loops.rewrite import Rewriter
 from lazyfire._loops.source import Definition, find_definition, original_of, with_sites
+from lazyfire._loops.syntax import INTROSPECTION
 
 OPERATORS = {
     "add": operator.add,
@@ -80,9 +81,7 @@ _DRAWS: dict[str, dict[str, tuple[str, str | None]]] = {
     },
     "Random": {
         "random": ("one_float", None),
-        **dict.fromkeys(
-            ("uniform", "gauss", "normalvariate", "expovariate"), ("python_float", None)
-        ),
+        **dict.fromkeys(("uniform", "gauss", "normalvariate"), ("python_float", None)),
         **dict.fromkeys(("randint", "randrange"), ("python_int", None)),
     },
 }
@@ -92,7 +91,7 @@ class OwnFunction:
     """One of the program's functions, which a nest can contain."""
 
     def __init__(self, code: CodeType, definition: Definition) -> None:
-        rewriter = Rewriter(is_function=True)
+        rewriter = Rewriter(definition.tree)
         self.name = code.co_name
         self.locals = [*dict.fromkeys(code.co_varnames + code.co_cellvars)]
         self.parameters = code.co_argcount
@@ -137,7 +136,8 @@ def _own_function(function: FunctionType) -> OwnFunction | None:
             code.co_flags & unusual or code.co_kwonlyargcount or code.co_posonlyargcount
         )
         is_ours = str(function.__module__).partition(".")[0] in ("lazyfire", "numpy")
-        definition = is_plain and not is_ours and find_definition(code)
+        looks_at_its_frame = not (INTROSPECTION | {"super"}).isdisjoint(code.co_names)
+        definition = is_plain and not (is_ours or looks_at_its_frame) and find_definition(code)
         try:
             _own_functions[code] = OwnFunction(code, definition) if definition else None
         except (SyntaxError, RecursionError):

@@ -81,8 +81,10 @@ def _changed(node: Any, **fields: Any) -> Any:
 class Rewriter:
     """Rewrites one function's or module's statements, and leaves the given tree alone."""
 
-    def __init__(self, *, is_function: bool, sites: dict[str, Any] | None = None) -> None:
-        self.reader = Reader(is_function=is_function)
+    def __init__(
+        self, function: Function | None = None, sites: dict[str, Any] | None = None
+    ) -> None:
+        self.reader = Reader(function)
         self.sites = {} if sites is None else sites
         """By the constants that stand for them."""
         self.inner: dict[Function, Rewriter] = {}
@@ -124,7 +126,7 @@ class Rewriter:
 
     def _function(self, function: Function) -> ast.stmt:
         if function not in self.inner:
-            inner = self.inner[function] = Rewriter(is_function=True, sites=self.sites)
+            inner = self.inner[function] = Rewriter(function, self.sites)
             self._functions[function] = _changed(function, body=inner.plain(function.body))
         return self._functions[function]
 

@@ -157,7 +157,7 @@ def _rewrite_once(code: CodeType, identity: int) -> CodeType:
     definition = find_definition(code)
     if definition is None:
         return _unchanged(code, "its source is not available, or has changed")
-    outer = Rewriter(is_function=False)
+    outer = Rewriter()
     try:
         (tree,) = outer.plain([definition.tree])
         result = with_sites(definition.compile(tree), outer.sites) if outer.sites else code
@@ -169,7 +169,7 @@ def _rewrite_once(code: CodeType, identity: int) -> CodeType:
 
 def rewrite_module(code: CodeType, text: bytes) -> CodeType:
     """The same for all of a module, of which `text` is the source."""
-    rewriter = Rewriter(is_function=False)
+    rewriter = Rewriter()
     try:
         statements = rewriter.plain(_parsed(text)[0])
         result = with_sites(_compiled(statements, code), rewriter.sites) if rewriter.sites else code

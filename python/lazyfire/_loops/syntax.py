@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from lazyfire import _core
@@ -48,8 +49,8 @@ _DESCRIPTIONS: dict[type, str] = {
 }
 # A call of one of these is known to need Python before any type is.
 _PYTHONS_CALLS = {"print", "extend", "insert", "pop", "remove", "write"}
-# These would see the variables that rewriting adds.
-_INTROSPECTION = {"locals", "globals", "vars", "dir", "eval", "exec"}
+# These would see the variables that rewriting adds, or hold the dict through which a nest works.
+INTROSPECTION = {"locals", "globals", "vars", "dir", "eval", "exec"}
 
 # From so many iterations on, an independent inner loop may be worth sharing out by itself.
 _HANDOVER = 1 << 15
@@ -157,6 +158,11 @@ def _reads_earlier_value(node: Node, unset: set[str]) -> bool:
     return any(_reads_earlier_value(child, unset) for child in node.children)
 
 
+def _introspection_in(tree: ast.AST) -> list[ast.Name]:
+    called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [name for name in called if isinstance(name, ast.Name) and name.id in INTROSPECTION]
+
+
 def _site_of(loop: Node) -> Any:
     body = loop.children[2 if loop.kind == "For" else 1]
     own = [*body.walk(into_loops=False)]
@@ -188,13 +194,18 @@ def _site_of(loop: Node) -> Any:
 class Reader:
     """Reads the statements of one function or module, and numbers them and their calls."""
 
-    def __init__(self, *, is_function: bool) -> None:
-        self._is_function = is_function
+    def __init__(self, function: ast.AST | None) -> None:
+        self._function = function
         self._count = 0
         self._nodes: dict[ast.stmt, Node] = {}
         self.calls: dict[ast.Call, int] = {}
         self.last_numbers: dict[ast.stmt, int] = {}
         self.loops: dict[ast.stmt, Loop] = {}
+
+    @cached_property
+    def _looks(self) -> list[ast.Name]:
+        found = _introspection_in(self._function) if self._function else []
+        return [name for name in found if name.id != "globals"]
 
     def block(self, statements: list[ast.stmt]) -> Node:
         return _node("Block", *map(self.statement, statements))
@@ -223,7 +234,7 @@ class Reader:
                 return self._loop(statement, number)
             case ast.Assign(targets, value):
                 return _node("Assign", read(value), *map(self._target, targets))
-            case ast.AnnAssign(ast.Name() as name, _, value) if value and self._is_function:
+            case ast.AnnAssign(ast.Name() as name, _, value) if value and self._function:
                 return _node("Assign", read(value), read(name))
             case ast.AugAssign(target, op, value):
                 return _node("Update", self._target(target), read(value), text=_UFUNCS[type(op)])
@@ -243,9 +254,9 @@ class Reader:
 
     def _loop(self, loop: ast.For | ast.While, number: int) -> Node:
         self._number()  # the header's
-        for part in ast.walk(loop):
-            if isinstance(part, ast.Name) and part.id in _INTROSPECTION:
-                raise _UnreadableError(f"it uses `{part.id}`", part.lineno)
+        looks = _introspection_in(loop) + self._looks
+        if earlier := [look for look in looks if look.lineno <= (loop.end_lineno or 0)]:
+            raise _UnreadableError(f"it uses `{earlier[0].id}`", earlier[0].lineno)
         operands: list[ast.expr] = []
         problems: list[_UnreadableError] = []
         if isinstance(loop, ast.For):

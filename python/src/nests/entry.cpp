@@ -121,7 +121,8 @@ class Entry {
         translation.needs_interpreter || count_ - position_ < version_->least_count_as_arrays) {
       return false;
     }
-    return version_->entries_to_skip == 0 || version_->entries_to_skip-- == 0;
+    std::int64_t& left = version_->entries_to_skip;
+    return std::exchange(left, std::max<std::int64_t>(left - 1, 0)) == 0;
   }
 
   std::optional<loops::Obstacle> run_as_arrays(bool is_on_host) {

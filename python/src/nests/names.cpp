@@ -92,9 +92,10 @@ PyObject* Namespace::locals() {
   return locals_.get();
 }
 
-// The copy would keep arrays alive that the program has dropped.
+// The copy would keep arrays alive that the program has dropped. It is the frame's one dict, so it
+// stays if anything else has it.
 void Namespace::drop_snapshot() noexcept {
-  if (locals_ && !has_live_locals) PyDict_Clear(locals_.get());
+  if (locals_ && !has_live_locals && Py_REFCNT(locals_.get()) == 2) PyDict_Clear(locals_.get());
   locals_ = {};
 }
 

@@ -22,6 +22,13 @@ Clock::time_point end_of_time_slice() {
   return Clock::now() + std::chrono::duration_cast<Clock::duration>(slice);
 }
 
+void assign_boxed(const Version& version, Boxer& boxer, Namespace& names) {
+  for (const auto& [route, variable] : version.outputs) {
+    if (const Object value = boxer.variable(variable)) names.assign(route, value);
+  }
+  names.commit();
+}
+
 class PythonHost final : public loops::Host {
  public:
   PythonHost(const Version& version, Namespace& names, std::span<const Object> inputs)
@@ -40,28 +47,37 @@ class PythonHost final : public loops::Host {
         deadline_ = end_of_time_slice();
         return;
       }
-      assign_variables(version_, frame, names_, inputs_);
+      assign_boxed(version_, handed_over.emplace(frame, inputs_), names_);
       std::vector<Object> before = current_objects();
       for (std::size_t i = 0; i < before.size(); ++i) {
         if (!version_.routes[i].is_assigned) before[i] = inputs_[i];
       }
       detail::host_hooks.end_blocking(detail::host_hooks.begin_blocking());
       checked(PyErr_CheckSignals());
-      must_stop_ =
-          !std::ranges::equal(before, current_objects(), is_same) || has_lost_a_generator(frame);
+      must_stop_ = !std::ranges::equal(before, current_objects(), is_same) ||
+                   has_lost_an_input(frame) || handed_over->has_been_written();
+      if (!must_stop_) handed_over.reset();
       deadline_ = end_of_time_slice();
     });
     return !must_stop_;
   }
 
   bool call(loops::Frame& frame, const Translation::Foreign& work) noexcept override {
+    constexpr int operations_lost = 4;  // beside Python's own call
+    frame.work -= operations_lost;
     bool has_result = false;
     contain([&] {
+      if (work.type.kind == loops::Type::Kind::Nothing) {  // only `append` gives that
+        const Object item = Boxer(frame, inputs_).variable(work.arguments[0]);
+        checked(PyList_Append(PyCFunction_GET_SELF(inputs_[work.callee].get()), item.get()));
+        has_result = true;
+        return;
+      }
       PyObject* const result = invoke(frame, work);
       if (result == nullptr && will_be_raised_again()) return PyErr_Clear();
-      std::uint64_t words[loops::slots_per_object] = {};
+      std::uint64_t words[loops::slots_per_object];
       has_result = read_object(Object::steal(result).get(), 0, words) == work.type;
-      std::copy_n(words, 2, &frame.words[work.result]);
+      if (has_result) std::copy_n(words, 2, &frame.words[work.result]);
     });
     return has_result;
   }
@@ -69,6 +85,9 @@ class PythonHost final : public loops::Host {
   void collect(loops::Frame& frame) noexcept override {
     contain([&] { assign_variables(version_, frame, names_, inputs_); });
   }
+
+  /// What the program already has, and may have changed, if the nest stopped at a pause.
+  std::optional<Boxer> handed_over;
 
   void raise_what_was_contained() {
     if (!error_) return;
@@ -80,14 +99,16 @@ class PythonHost final : public loops::Host {
  private:
   PyObject* invoke(loops::Frame& frame, const Translation::Foreign& work) const {
     PyObject* const callee = inputs_[work.callee].get();
-    if (work.arguments.empty()) return PyObject_Vectorcall(callee, nullptr, 0, nullptr);
+    const std::size_t count = work.arguments.size();
+    if (count == 0) return PyObject_Vectorcall(callee, nullptr, 0, nullptr);
     Boxer boxer(frame, inputs_);
-    if (work.arguments.size() == 1)
-      return PyObject_CallOneArg(callee, boxer.variable(work.arguments[0]).get());
-    std::vector<Object> arguments;
-    arguments.reserve(work.arguments.size());
-    for (const int argument : work.arguments) arguments.push_back(boxer.variable(argument));
-    return PyObject_Call(callee, tuple_of(arguments).get(), nullptr);
+    std::array<Object, Translation::Foreign::most_arguments> arguments;
+    std::array<PyObject*, Translation::Foreign::most_arguments> borrowed{};
+    for (std::size_t i = 0; i < count; ++i) {
+      arguments[i] = boxer.variable(work.arguments[i]);
+      borrowed[i] = arguments[i].get();
+    }
+    return PyObject_Vectorcall(callee, borrowed.data(), count, nullptr);
   }
 
   // By the statement itself, unlike the exception of a signal's handler.
@@ -112,9 +133,13 @@ class PythonHost final : public loops::Host {
     return objects;
   }
 
-  bool has_lost_a_generator(const loops::Frame& frame) const {
+  // The same object may have changed in what the nest has assumed of it.
+  bool has_lost_an_input(const loops::Frame& frame) const {
     return std::ranges::any_of(version_.translation.inputs, [&](const auto& entry) {
-      return entry.second.draws && generator_of(entry.first) != frame.words[entry.second.slot + 1];
+      const auto& [number, input] = entry;
+      const loops::Type& type = input.accepted[0];
+      if (type.is_list) return Py_SIZE(inputs_[number].get()) != type.rank;
+      return input.draws && generator_of(number) != frame.words[input.slot + 1];
     });
   }
 
@@ -187,13 +212,6 @@ void describe_exit(const Translation::Exit& exit, loops::Frame& frame, Boxer& bo
   }
 }
 
-void assign_boxed(const Version& version, Boxer& boxer, Namespace& names) {
-  for (const auto& [route, variable] : version.outputs) {
-    if (const Object value = boxer.variable(variable)) names.assign(route, value);
-  }
-  names.commit();
-}
-
 }  // namespace
 
 void assign_variables(const Version& version, loops::Frame& frame, Namespace& names,
@@ -219,7 +237,9 @@ Outcome run_natively(Site& site, const Version& version, Version::Workspace& wor
         reinterpret_cast<std::uintptr_t>(exports.back().data());
   }
   for (const auto& [number, input] : translation.inputs) {
-    if (!input.draws || (frame.words[input.slot + 1] = host.generator_of(number)) != 0) continue;
+    if (!input.draws) continue;
+    frame.words[input.slot + 1] = host.generator_of(number);
+    if (frame.words[input.slot + 1] != 0) continue;
     site.give_up("its random generator is not one of NumPy's or Python's own, or is in use", 0);
     return {};
   }
@@ -230,8 +250,10 @@ Outcome run_natively(Site& site, const Version& version, Version::Workspace& wor
         .name = "loop", .device = cpu, .origin = detail::current_origin(), .shapes = {}});
   }
   const bool may_share = !site.is_while() && loops::Crew::may_share(frame, position, count);
-  const int number = may_share ? workspace.crew.run(*version.program, frame, host, position, count)
-                               : frame.run(*version.program, host, position, count);
+  Outcome outcome{true, count};
+  const int number =
+      may_share ? workspace.crew.run(*version.program, frame, host, position, outcome.position)
+                : frame.run(*version.program, host, position, count);
   timer.reset();
   exports.clear();
 
@@ -244,11 +266,9 @@ Outcome run_natively(Site& site, const Version& version, Version::Workspace& wor
   }
   const Translation::Exit* exit = number >= 0 ? &translation.exits[number] : nullptr;
   site.review(frame.work, exit);
-  Boxer boxer(frame, inputs);
-  assign_boxed(version, boxer, names);
+  if (!host.handed_over) assign_boxed(version, host.handed_over.emplace(frame, inputs), names);
   host.raise_what_was_contained();
-  Outcome outcome{true, count};
-  if (exit != nullptr) describe_exit(*exit, frame, boxer, inputs, outcome);
+  if (exit != nullptr) describe_exit(*exit, frame, *host.handed_over, inputs, outcome);
   return outcome;
 }
 

@@ -1,5 +1,8 @@
 #include "bind/array_object.h"
 
+#include <bit>
+#include <cstring>
+
 #include "host/host.h"
 #include "host/plain_numbers.h"
 #include "nests/objects.h"
@@ -101,7 +104,10 @@ Object Boxer::variable(int number) {
   const auto integer = [&](int i) { return to_python(static_cast<std::int64_t>(words[i])); };
   switch (type.kind) {
     case TypeKind::Nothing: return none();
-    case TypeKind::Python: return to_number(Scalar::load(type.dtype, words));
+    case TypeKind::Python:
+      if (type.dtype == int64) return integer(0);
+      if (type.dtype == float64) return to_python(std::bit_cast<double>(words[0]));
+      return to_number(Scalar::load(type.dtype, words));
     case TypeKind::NumPy: return to_numpy_scalar(Scalar::load(type.dtype, words));
     case TypeKind::DataType: return Object(Handle(numpy_dtype(type.dtype)));
     case TypeKind::Range:
@@ -120,18 +126,17 @@ Object Boxer::variable(int number) {
 Object Boxer::array(const loops::Type& type, const std::uint64_t* words) {
   const std::uint64_t owner = words[loops::Owner] / 2;
   const bool is_whole = words[loops::Owner] % 2 == 1;
-  if (owner >= loops::Frame::first_temporary) {
-    if (!is_whole) return view_of_temporary(type, words);
-    if (!wholes_[owner]) wholes_[owner] = view_of_temporary(type, words);
-    return wholes_[owner];
-  }
-  const Object& base = inputs_[owner];
+  const bool is_temporary = owner >= loops::Frame::first_temporary;
+  const Object& base = is_temporary ? copy_of_temporary(owner, type) : inputs_[owner];
   if (is_whole) return base;
+  const std::uint64_t start =
+      is_temporary ? reinterpret_cast<std::uintptr_t>(frame_.temporary(owner).data())
+                   : frame_.words[frame_.translation().inputs.at(static_cast<int>(owner)).slot + 1 +
+                                  loops::Address];
   detail::Layout layout = loops::layout_in(words, type.rank);
+  const auto bytes =
+      layout.size() > 0 ? static_cast<std::int64_t>(words[loops::Address] - start) : 0;
   if (!type.is_numpy) {
-    const int slot = frame_.translation().inputs.at(static_cast<int>(owner)).slot;
-    const auto bytes =
-        static_cast<std::int64_t>(words[loops::Address] - frame_.words[slot + 1 + loops::Address]);
     const Array& whole = unwrap(base.get());
     layout.offset = detail::Internals::layout(whole).offset + bytes / itemsize(type.dtype);
     return wrap(detail::jit::view(whole, std::move(layout)));
@@ -139,26 +144,50 @@ Object Boxer::array(const loops::Type& type, const std::uint64_t* words) {
   for (std::int64_t& stride : layout.strides) stride *= itemsize(type.dtype);
   PyArrayObject* const whole = as_ndarray(base.get());
   Py_INCREF(PyArray_DESCR(whole));
-  Object view = Object::steal(
-      PyArray_NewFromDescr(&PyArray_Type, PyArray_DESCR(whole), type.rank, layout.shape.begin(),
-                           layout.strides.begin(), loops::pointer_in(words[loops::Address]),
-                           PyArray_FLAGS(whole) & NPY_ARRAY_WRITEABLE, nullptr));
+  Object view = Object::steal(PyArray_NewFromDescr(
+      &PyArray_Type, PyArray_DESCR(whole), type.rank, layout.shape.begin(), layout.strides.begin(),
+      PyArray_BYTES(whole) + bytes, PyArray_FLAGS(whole) & NPY_ARRAY_WRITEABLE, nullptr));
   checked(PyArray_SetBaseObject(as_ndarray(view.get()), Object(base).release()));
   return view;
 }
 
-Object Boxer::view_of_temporary(const loops::Type& type, const std::uint64_t* words) {
-  const std::uint64_t owner = words[loops::Owner] / 2;
-  loops::Frame::Temporary& temporary = frame_.temporary(static_cast<std::int64_t>(owner));
-  if (!copies_.contains(owner)) {
-    copies_[owner] = detail::jit::upload(temporary.data(), {temporary.size}, type.dtype, cpu);
+// It has the shape of the array that was made, if a variable still holds that.
+const Object& Boxer::copy_of_temporary(std::uint64_t owner, const loops::Type& type) {
+  Object& copy = copies_[owner];
+  if (copy) return copy;
+  loops::Frame::Temporary& temporary = frame_.temporary(owner);
+  detail::Layout layout{{temporary.size}, {1}, 0};
+  for (const loops::Translation::Variable& variable : frame_.translation().variables) {
+    if (variable.slot < 0) continue;
+    const std::uint64_t* const words = &frame_.words[variable.slot];
+    const loops::Type& held = frame_.translation().types[*words];
+    if (held.kind == TypeKind::Array && words[1 + loops::Owner] == 2 * owner + 1)
+      layout = loops::layout_in(words + 1, held.rank);
   }
-  detail::Layout layout = loops::layout_in(words, type.rank);
-  const std::uint64_t bytes =
-      words[loops::Address] - reinterpret_cast<std::uintptr_t>(temporary.data());
-  layout.offset = layout.size() > 0 ? static_cast<std::int64_t>(bytes) / itemsize(type.dtype) : 0;
-  Array view = detail::jit::view(copies_[owner], std::move(layout));
-  return type.is_numpy ? share_with_numpy(view) : wrap(std::move(view));
+  if (!type.is_numpy) {
+    Array flat = detail::jit::upload(temporary.data(), {temporary.size}, type.dtype, cpu);
+    return copy = wrap(detail::jit::view(std::move(flat), std::move(layout)));
+  }
+  for (std::int64_t& stride : layout.strides) stride *= itemsize(type.dtype);
+  auto* const dtype = reinterpret_cast<PyArray_Descr*>(Py_NewRef(numpy_dtype(type.dtype)));
+  copy =
+      Object::steal(PyArray_NewFromDescr(&PyArray_Type, dtype, layout.rank(), layout.shape.begin(),
+                                         layout.strides.begin(), nullptr, 0, nullptr));
+  std::memcpy(PyArray_DATA(as_ndarray(copy.get())), temporary.data(),
+              temporary.size * itemsize(type.dtype));
+  return copy;
+}
+
+bool Boxer::has_been_written() const {
+  return std::ranges::any_of(copies_, [&](const auto& entry) {
+    loops::Frame::Temporary& temporary = frame_.temporary(entry.first);
+    const Object host =
+        entry.second.is_array() ? to_numpy(unwrap(entry.second.get())) : entry.second;
+    PyArrayObject* const array = as_ndarray(host.get());
+    const std::int64_t bytes = temporary.size * itemsize(temporary.dtype);
+    return PyArray_NBYTES(array) != bytes ||
+           std::memcmp(PyArray_DATA(array), temporary.data(), bytes) != 0;
+  });
 }
 
 }  // namespace lazyfire::python

@@ -20,14 +20,16 @@ class Boxer {
   /// Null if the frame has not assigned it.
   Object variable(int number);
 
+  /// Whether an array that stands for a temporary now differs from it.
+  bool has_been_written() const;
+
  private:
   Object array(const loops::Type& type, const std::uint64_t* words);
-  Object view_of_temporary(const loops::Type& type, const std::uint64_t* words);
+  const Object& copy_of_temporary(std::uint64_t owner, const loops::Type& type);
 
   loops::Frame& frame_;
   std::span<const Object> inputs_;
-  std::map<std::uint64_t, Array> copies_;   ///< of temporaries
-  std::map<std::uint64_t, Object> wholes_;  ///< by owner
+  std::map<std::uint64_t, Object> copies_;  ///< of temporaries
 };
 
 }  // namespace lazyfire::python

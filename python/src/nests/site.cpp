@@ -12,6 +12,7 @@ constexpr double time_to_translate = 3e5;
 constexpr double time_to_compile_a_nest = 4e6;
 constexpr double time_to_compile_a_value = 4e4;
 constexpr double time_to_enter = 2500;
+constexpr double time_of_a_guarded_step = 250;
 constexpr double least_time_of_an_operation = 15;
 constexpr double time_of_an_array_operation = 120;
 constexpr double most_time_lost = 1e5;
@@ -105,7 +106,8 @@ bool Site::repays_compilation(const Effort& ahead, const loops::Translation& tra
 }
 
 bool Site::is_skipped(PyObject* iterable) {
-  if (iterable == Py_None) return entries_to_skip > 0 && entries_to_skip-- > 0;
+  if (iterable == Py_None)
+    return std::exchange(entries_to_skip, std::max(entries_to_skip - 1, 0)) > 0;
   const std::int64_t count = sequence_length(iterable);
   if (count < 0) return !record.reason.empty();
   if (count > rest) return false;
@@ -120,6 +122,10 @@ void Site::give_up(std::string reason, int line) {
   record.line = line;
   rest = std::exchange(next_rest_, std::min(4 * next_rest_, longest_rest));
   balance_ = 0;
+}
+
+void Site::charge_steps(std::int64_t steps) {
+  balance_ -= time_of_a_guarded_step * static_cast<double>(steps);
 }
 
 void Site::review(std::int64_t operations, const loops::Translation::Exit* exit) {

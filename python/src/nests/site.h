@@ -40,6 +40,9 @@ class Site : public loops::LoopFacts {
   /// Accounts for a run that stood for so many operations. Gives up if runs are too short to pay.
   void review(std::int64_t operations, const loops::Translation::Exit* exit);
 
+  /// Accounts for the guarded iterations of inner loops that followed an exit.
+  void charge_steps(std::int64_t steps);
+
   PyObject* self = nullptr;
   Object tree;
   int id = 0;

@@ -60,9 +60,13 @@ class VersionScene final : public loops::Scene {
     return (version_.callees_[input] = std::move(known)).callee;
   }
 
-  bool is_shared_with_loop(int function, const std::string& name) override {
-    const Handle code = PyFunction_GET_CODE(function_of(inputs_[function].get()));
+  bool is_shared_with_loop(int owner, const std::string& name) override {
+    PyObject* const object = function_of(inputs_[owner].get());
     const Route variable = names_.route({loops::Path::Step::Variable, -1, name});
+    if (PyModule_Check(object))
+      return !variable.is_local && PyModule_GetDict(object) == PyEval_GetGlobals();
+    if (!PyFunction_Check(object)) return false;
+    const Handle code = PyFunction_GET_CODE(object);
     const bool is_free =
         checked(PySequence_Contains(code.attribute("co_freevars").get(), variable.name.get())) != 0;
     return is_free == variable.is_local;

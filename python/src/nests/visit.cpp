@@ -13,6 +13,9 @@ namespace {
 // known.
 constexpr int entries_spared = 64;
 
+// Iterations that Python has run in a guarded copy.
+std::int64_t guarded_steps = 0;
+
 double nanoseconds_now() {
   return std::chrono::duration<double, std::nano>(
              std::chrono::steady_clock::now().time_since_epoch())
@@ -43,6 +46,7 @@ class Visit {
   Object next() {
     if (pending_) return std::exchange(pending_, {});
     if (count_ < 0) return step();
+    if (steps_at_exit_) site_.charge_steps(guarded_steps - *std::exchange(steps_at_exit_, {}));
     if (left_ == 0) {
       account();
       if (std::exchange(is_resting_, false)) site_.rest = site_.entries_to_skip = 0;
@@ -76,7 +80,10 @@ class Visit {
     iterator_ = {};
     position_ = outcome.position;
     stretch_ = 0;
-    if (outcome.resumption) return outcome.resumption;
+    if (outcome.resumption) {
+      steps_at_exit_ = guarded_steps;
+      return outcome.resumption;
+    }
     if (position_ == count_) return site_.is_while() ? turn(-1, none()) : Object();
     must_run_python_ = true;
     return next();
@@ -143,6 +150,7 @@ class Visit {
       ++position_;
     }
     --left_;
+    ++guarded_steps;
     return turn(header, details);
   }
 
@@ -153,6 +161,7 @@ class Visit {
   std::int64_t count_ = INT64_MAX;  ///< negative if only Python can iterate
   bool is_stepwise_;
   Object pending_;
+  std::optional<std::int64_t> steps_at_exit_;
   Object iterator_;  ///< at `position_`, or null
 
   // Python runs the iterations in stretches that grow, with an attempt to enter between them.

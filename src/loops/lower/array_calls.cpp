@@ -218,6 +218,8 @@ Item Lowering::selection(const std::string& name, Items operands, bool is_numpy)
     if (x.is(Kind::Python)) x.words[0].known = Scalar(1).cast(x.type.dtype);
   }
   const DType dtype = pending({function, std::move(examples)}, is_numpy).type.dtype;
+  if (clips && is_numpy && is_inexact(dtype))
+    decline("NumPy clips the zeros in its own arrays in its own way");
   for (Item& x : operands) {
     if (x.is(Kind::Python)) x = numpy_number(as_operand(x, dtype));
   }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "lazyfire/ufunc.h"
 #include "loops/lower/lowering.h"
@@ -249,6 +250,12 @@ Value Lowering::builtin(int input, const std::string& name, const Items& operand
 Item Lowering::math(int input, const std::string& name, const Items& operands) {
   std::vector<Word> reals;
   for (const Item& operand : operands) reals.push_back(as_element(operand, float64));
+  if (name == "gcd" && operands.size() == 2) {
+    const std::vector both{as_integer(operands[0]), as_integer(operands[1])};
+    check((both[0] != INT64_MIN) & (both[1] != INT64_MIN), "an integer needs over 64 bits");
+    const auto function = +[](std::int64_t a, std::int64_t b) { return std::gcd(a, b); };
+    return python_number(native(reinterpret_cast<std::uintptr_t>(function), int64, both));
+  }
   if (is_one_of(name, {"gcd", "lcm", "isqrt", "comb", "perm", "factorial"})) {
     return foreign(input, operands, {Kind::Python, int64});
   }
@@ -272,6 +279,12 @@ Item Lowering::math(int input, const std::string& name, const Items& operands) {
     if (name == "degrees") return python_number(x * (180 / std::numbers::pi));
     if (name == "radians") return python_number(x * (std::numbers::pi / 180));
   } else if (reals.size() == 2) {
+    if (name == "log") {
+      const auto log = [&](const Word& x) {
+        return finite(native(c_function("log"), float64, {x}));
+      };
+      return python_number(finite(apply(Op::Divide, log(reals[0]), log(reals[1]))));
+    }
     if (name == "copysign") return python_number(apply(Op::CopySign, reals[0], reals[1]));
     if (name == "fmod") return python_number(finite(apply(Op::Fmod, reals[0], reals[1])));
     if (name == "pow") return python_number(finite(float_power(reals[0], reals[1])));

@@ -106,7 +106,12 @@ Value Lowering::operate(const std::string& name, const Values& operands) {
 }
 
 Value Lowering::attribute(const Item& object, const std::string& name) {
-  if (object.is(Kind::Object)) return read_input({Path::Step::Attribute, object.type.input, name});
+  if (object.is(Kind::Object)) {
+    if (assigned_names_.contains(name) && scene_.is_shared_with_loop(object.type.input, name)) {
+      decline("it reads `{}` through its module, and assigns it", name);
+    }
+    return read_input({Path::Step::Attribute, object.type.input, name});
+  }
   if (name == "dtype" && (object.is_array() || object.is(Kind::NumPy))) {
     return Item{{Kind::DataType, in_memory(object).type.dtype}};
   }

@@ -33,6 +33,24 @@ Word unfused_product(const Word& a, const Word& b) {
   return a.code->compute(Op::Complex, a.dtype, {p * r - q * s, p * s + q * r});
 }
 
+// Python's form of Smith's method. A zero divisor gives NaN.
+Word pythons_quotient(const Word& a, const Word& b) {
+  const Word p = part_of(Op::Real, a);
+  const Word q = part_of(Op::Imag, a);
+  const Word r = part_of(Op::Real, b);
+  const Word s = part_of(Op::Imag, b);
+  const Word is_wide = apply(Op::Abs, s) <= apply(Op::Abs, r);
+  const Word larger = select(is_wide, r, s);
+  const Word smaller = select(is_wide, s, r);
+  const Word ratio = apply(Op::Divide, smaller, larger);
+  const auto scaled = [&](const Word& if_wide, const Word& otherwise) {
+    return apply(Op::Divide, select(is_wide, if_wide, otherwise), larger + smaller * ratio);
+  };
+  return a.code->compute(
+      Op::Complex, a.dtype,
+      {scaled(p + q * ratio, p * ratio + q), scaled(q - p * ratio, q * ratio - p)});
+}
+
 bool is_literally(const Word& word, double number) {
   return word.known && word.known->as<std::complex<double>>() == number;
 }
@@ -124,6 +142,8 @@ Word Lowering::native(std::uint64_t function, DType result, const std::vector<Wo
 }
 
 Item Lowering::foreign(int callee, const Items& arguments, const Type& type) {
+  if (arguments.size() > Translation::Foreign::most_arguments)
+    decline("it passes many numbers to {}", scene_.describe(callee));
   Translation::Foreign work{callee, {}, type, new_slots(2)};
   guard(callee);
   const std::size_t known = lore_.size();
@@ -147,6 +167,9 @@ Item Lowering::interpreted(const UfuncRow& row, const Items& operands, const Typ
 // The C library's `pow` is within 0.54 ULP. So where a square or a root is within 0.45 ULP of the
 // truth, as nine in ten are, that is its result.
 Word Lowering::float_power(const Word& base, const Word& exponent) {
+  if (base.dtype == float64 && base.known && exponent.known) {
+    return code_.constant(::pow(base.known->as<double>(), exponent.known->as<double>()));
+  }
   const auto in_full = [&] {
     const auto function = base.dtype == float64 ? address_of<double>(&::pow) : address_of(&::powf);
     return numpy_number(native(function, base.dtype, {base, exponent}));
@@ -235,7 +258,7 @@ Value Lowering::integer_operator(const UfuncRow& row, const Word& a, const Word&
 }
 
 Word Lowering::integer_power(const Word& base, const Word& exponent) {
-  constexpr std::int64_t most_factors = 8;
+  const std::int64_t most_factors = base.known ? 64 : 8;
   if (exponent.known && exponent.known->as<std::int64_t>() <= most_factors) {
     Word product = code_.constant(std::int64_t{1});
     for (auto left = exponent.known->as<std::int64_t>(); left > 0; --left) {
@@ -263,6 +286,7 @@ Value Lowering::complex_operator(const UfuncRow& row, const Item& a, const Item&
   if (a.type.dtype == b.type.dtype || scene_.promotes_reals) {
     if (row.op == Op::Add || row.op == Op::Subtract) return python_number(run_row(row, {x, y}));
     if (row.op == Op::Multiply) return python_number(finite(unfused_product(x, y)));
+    if (row.op == Op::Divide) return python_number(finite(pythons_quotient(x, y)));
     if (row.op == Op::Pow && is_literally(y, 2)) {
       const Word one = code_.constant(std::complex<double>(1));
       return python_number(finite(unfused_product(one, unfused_product(x, x))));

@@ -137,7 +137,6 @@ bool Frame::cook(const Recipe& recipe, ServiceState& state) {
   } else if (!stores) {
     const Layout& layout = replay->result;
     places_[count] = allocate(state, replay->result_dtype, replay->result_size, recipe.result);
-    result[Address] += layout.offset * itemsize(replay->result_dtype);
     std::ranges::copy(layout.strides, std::ranges::copy(layout.shape, result + Extents).out);
   }
   make_room(scratch_, replay->scratch_bytes);

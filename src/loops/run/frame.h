@@ -56,7 +56,7 @@ class Frame {
   int run(const NestProgram& program, Host& host, std::int64_t first, std::int64_t end);
 
   const Translation& translation() const { return translation_; }
-  Temporary& temporary(std::int64_t owner) { return temporaries_[owner - first_temporary]; }
+  Temporary& temporary(std::uint64_t owner) { return temporaries_[owner - first_temporary]; }
 
   std::vector<std::uint64_t> words;
 

@@ -53,7 +53,8 @@ class Recorder {
     replay_.result = Internals::layout(value);
     replay_.result_size = result.size;
     if (result.size == 0) return;
-    if (!result.is_pending() || result.dtype != value.dtype()) cannot_replay();
+    const bool is_all = value.size() == result.size && replay_.result.offset == 0;
+    if (!result.is_pending() || result.dtype != value.dtype() || !is_all) cannot_replay();
     name_place(result, static_cast<int>(leaves_.size()));
     record(result);
   }

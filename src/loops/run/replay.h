@@ -37,7 +37,7 @@ class Replay {
   void run(std::vector<char*>& places, char* scratch);
 
   std::int64_t scratch_bytes = 0;
-  Layout result;  ///< counts from the start of the result's memory
+  Layout result;  ///< covers all of the result's memory
   std::int64_t result_size = 0;
   DType result_dtype = float64;
   std::optional<Scalar> constant;  ///< the result, if that needs no command

@@ -185,7 +185,7 @@ bool Crew::try_wave(const NestProgram& program, Frame& frame, Host& host, std::i
 }
 
 int Crew::run(const NestProgram& program, Frame& frame, Host& host, std::int64_t first,
-              std::int64_t end) {
+              std::int64_t& end) {
   constexpr double most_saved_bytes = 4 << 20;  // for each thread
   has_shared_ = false;
   const std::int64_t threads = settings().cpu_max_num_threads;
@@ -222,7 +222,7 @@ int Crew::run(const NestProgram& program, Frame& frame, Host& host, std::int64_t
     first += count;
     pace = Nanoseconds(Clock::now() - start).count() * static_cast<double>(threads) /
            static_cast<double>(count);
-    if (!host.pause(frame)) break;
+    if (!host.pause(frame)) end = first;
   }
   for (Task& task : tasks_) task.backup = std::vector<char>();
   return frame.run(program, host, first, end);

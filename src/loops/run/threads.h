@@ -14,9 +14,10 @@ class Crew {
   /// Whether the iterations from `first` to `end` are independent, for the inputs in this frame.
   static bool may_share(const Frame& frame, std::int64_t first, std::int64_t end);
 
-  /// Like `Frame::run`. The host has collected all but `frame`'s own assignments.
+  /// Like `Frame::run`. The host has collected all but `frame`'s own assignments. If it stops the
+  /// run between two iterations, `end` becomes the second one's position.
   int run(const NestProgram& program, Frame& frame, Host& host, std::int64_t first,
-          std::int64_t end);
+          std::int64_t& end);
 
   /// Whether the latest run used other threads.
   bool has_shared() const { return has_shared_; }

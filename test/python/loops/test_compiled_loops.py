@@ -2,6 +2,7 @@
 
 import math
 import random
+import sys
 import traceback
 import warnings
 import weakref
@@ -409,3 +410,60 @@ def test_only_hot_loops_are_compiled_even_in_their_only_run():
     lf.init(compile="auto")
     assert (total(10), states(total)) == (27, ["python"])
     assert (total(7 * 10**7), states(total)) == (21 * 10**7, ["compiled"])
+
+
+def test_a_saved_dict_of_locals_is_left_alone():
+    @lf.compile
+    def total(step):
+        options, result = locals(), 0
+        for _ in range(3):
+            result += step
+        return options
+
+    assert total(2) == {"step": 2}
+
+
+def test_a_method_that_needs_its_frame_keeps_it():
+    class Base:
+        def step(self, x, i):
+            x[i] += 1
+
+    class Derived(Base):
+        def step(self, x, i):
+            x[i] = i
+            if i == 2:
+                super().step(x, i)
+
+    def steps(xp, x):
+        for i in range(4):
+            stepper.step(x, i)
+
+    stepper = Derived()
+    agree(steps, np.zeros(4), state="python")
+
+
+def test_a_global_is_the_same_variable_through_its_module():
+    @lf.compile
+    def total(module):
+        global latest
+        result = 0
+        for i in range(10):
+            latest = i
+            result += module.latest
+        return result
+
+    assert total(sys.modules[__name__]) == 45
+
+
+def test_numpy_arrays_that_a_nest_made_own_their_memory():
+    @lf.compile
+    def scale(x):
+        for i in range(3):
+            whole = x.T * i
+            part = whole[1:]
+        return whole, part
+
+    whole, part = scale(np.arange(6.0).reshape(2, 3))
+    assert (whole.flags.owndata, whole.flags.f_contiguous, part.base is whole) == (True,) * 3
+    assert part.tolist() == [[2, 8], [4, 10]]
+    assert states(scale) != ["python"]

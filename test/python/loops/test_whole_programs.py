@@ -110,6 +110,34 @@ def test_a_nest_sees_what_another_thread_assigns(launch):
     assert launch(source).split() == ["compiled"]
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    ("test", "change"),
+    [
+        ("not queue", "queue.append(1)"),
+        ("x[0] >= 0", "x[0] = -1e99"),
+        ("turns >= 0", "turns = -9**19"),
+    ],
+)
+def test_a_nest_sees_what_a_signal_handler_changes(launch, test, change):
+    source = f"""
+    import signal, numpy as np
+    def handle(*_):
+        global turns
+        if turns > 10**5:
+            {change}
+    queue, x, turns = [], np.zeros(3), 0
+    signal.signal(signal.SIGALRM, handle)
+    signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+    while {test}:
+        x = x + 1
+        turns += 1
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    print("ended")
+    """
+    assert launch(source) == "ended\n"
+
+
 def test_a_function_can_be_pickled_by_value(launch):
     pytest.importorskip("cloudpickle")
     source = """

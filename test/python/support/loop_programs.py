@@ -97,7 +97,7 @@ class Writer:
             lambda: f"({self.condition(depth - 1)}) + {sub()}",
             lambda: f"xp.{self.rng.choice(INTEGERS)}({self.small()})",
             lambda: self.pick("len(a0)", "A.shape[1]", "P.size", "pair[1]", "box.count"),
-            lambda: f"math.gcd({self.small()}, 12)",
+            lambda: f"math.{self.pick('gcd', 'lcm')}({self.small()}, {sub()})",
             lambda: f"{self.pick('int', 'round', 'math.floor')}(plain[{self.index()}])",
             self.risky() and (lambda: f"int({self.real(depth - 1)})"),
             self.has_slices
@@ -142,7 +142,7 @@ class Writer:
             lambda: f"{self.pick('min', 'max')}({sub()}, {sub()}, 0)",
             lambda: f"({sub()} if {self.condition(depth - 1)} else {sub()})",
             lambda: f"math.{self.pick(*maths)}({tame()})",
-            lambda: f"math.{self.pick('atan2', 'hypot', 'pow', 'fmod')}({tame()}, {tame()})",
+            lambda: f"math.{self.pick('atan2', 'hypot', 'pow', 'fmod', 'log')}({tame()}, {tame()})",
             lambda: f"xp.{self.pick(*ufuncs)}({self.pick('a0', 'a1', 'plain')}[{self.index()}])",
             lambda: f"xp.{self.pick('minimum', 'add', 'copysign')}({sub()}, {sub()})",
             lambda: f"xp.{self.rng.choice(REALS)}({sub()})",

@@ -24,6 +24,7 @@ template <class Function, class Out, class A, class B, class C>
                                                   int groups) {
   for (; groups > 0; --groups) {
     for (int i = 0; i < group; ++i) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number
       out[i].value = static_cast<Out>(Function()(a[i].value, b[i].value, c[i].value));
     }
     out += group;
@@ -152,7 +153,7 @@ Primitive conversion() {
   if constexpr (std::is_floating_point_v<From> && std::is_integral_v<To>) {
     return loop<To, From>([](From a, From, From) {
       constexpr auto least = static_cast<From>(std::numeric_limits<To>::min());
-      constexpr From beyond = static_cast<From>(std::numeric_limits<To>::max() / 2 + 1) * 2;
+      constexpr From beyond = static_cast<From>((std::numeric_limits<To>::max() >> 1) + 1) * 2;
       return a >= least && a < beyond ? a : 0;
     });
   } else {
