@@ -192,6 +192,25 @@ void raise(PyObject* type, const std::string& message) {
   throw PythonError();
 }
 
+Object take_exception() noexcept {
+  PyObject* type = nullptr;
+  PyObject* value = nullptr;
+  PyObject* trace = nullptr;
+  PyErr_Fetch(&type, &value, &trace);
+  PyErr_NormalizeException(&type, &value, &trace);
+  if (trace != nullptr) PyException_SetTraceback(value, trace);
+  Py_XDECREF(type);
+  Py_XDECREF(trace);
+  return Object::steal(value);
+}
+
+void raise_again(Object exception) {
+  PyObject* type = Py_NewRef(as_object(Py_TYPE(exception.get())));
+  PyObject* trace = PyException_GetTraceback(exception.get());
+  PyErr_Restore(type, exception.release(), trace);
+  throw PythonError();
+}
+
 void raise_current_exception() noexcept {
   try {
     throw;

@@ -92,6 +92,10 @@ Object none();
 /// `module.name`, importing the module if need be.
 Object import_from(const char* module, const char* name);
 
+/// The exception in flight, which is then no longer raised.
+Object take_exception() noexcept;
+[[noreturn]] void raise_again(Object exception);
+
 /// Whether this exception was a `detail::Final` in C++.
 bool is_final(Handle exception);
 

@@ -56,26 +56,6 @@ bool is_plain_sequence(PyObject* object) {
          (PyTuple_Check(object) && PyObject_HasAttrString(object, "_make") != 0);
 }
 
-/// The exception in flight, which is then no longer raised.
-Object take_exception() {
-  PyObject* type = nullptr;
-  PyObject* value = nullptr;
-  PyObject* trace = nullptr;
-  PyErr_Fetch(&type, &value, &trace);
-  PyErr_NormalizeException(&type, &value, &trace);
-  if (trace != nullptr) PyException_SetTraceback(value, trace);
-  Py_XDECREF(type);
-  Py_XDECREF(trace);
-  return Object::steal(value);
-}
-
-[[noreturn]] void raise_again(Object exception) {
-  PyObject* type = Py_NewRef(as_object(Py_TYPE(exception.get())));
-  PyObject* trace = PyException_GetTraceback(exception.get());
-  PyErr_Restore(type, exception.release(), trace);
-  throw PythonError();
-}
-
 /// NumPy's default types as ours. Integers that would not fit stay as they are.
 Array in_default_type(Array x) {
   const detail::Settings& settings = detail::settings();

@@ -90,10 +90,7 @@ class PythonHost final : public loops::Host {
   std::optional<Boxer> handed_over;
 
   void raise_what_was_contained() {
-    if (!error_) return;
-    PyErr_Restore(Py_NewRef(Py_TYPE(error_.get())), Py_NewRef(error_.get()),
-                  PyException_GetTraceback(error_.get()));
-    throw PythonError();
+    if (error_) raise_again(error_);
   }
 
  private:
@@ -146,14 +143,8 @@ class PythonHost final : public loops::Host {
   // An exception waits until the nest has exited and its variables are assigned.
   void contain(detail::FunctionRef<void()> body) noexcept {
     if (guarded_status([&] { return body(), 0; }) == 0) return;
-    PyObject* type = nullptr;
-    PyObject* value = nullptr;
-    PyObject* trace = nullptr;
-    PyErr_Fetch(&type, &value, &trace);
-    PyErr_NormalizeException(&type, &value, &trace);
-    if (trace != nullptr) PyException_SetTraceback(value, trace);
-    if (!error_) error_ = Object(Handle(value));
-    for (PyObject* part : {type, value, trace}) Py_XDECREF(part);
+    Object error = take_exception();
+    if (!error_) error_ = std::move(error);
     must_stop_ = true;
   }
 
