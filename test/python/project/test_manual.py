@@ -23,7 +23,8 @@ def run_page(page, folder):
     return subprocess.run(
         [sys.executable, manual.__file__, "run", page],
         cwd=folder,
-        env=os.environ | {"PYTHONPATH": ":".join(paths)},
+        env=os.environ
+        | {"PYTHONPATH": ":".join(paths), "LAZYFIRE_CACHE_DIR": str(folder / "kernels")},
         capture_output=True,
         text=True,
         timeout=300,
