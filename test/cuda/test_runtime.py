@@ -296,6 +296,30 @@ def test_a_dlpack_export_is_ready_for_the_consumers_stream(stream, expected):
     assert waits() - before == expected
 
 
+class Lender:
+    """Passes for another library's array."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_imported_memory_goes_back_only_after_its_readers_have_run():
+    x = lf.from_dlpack(Lender(lf.arange(100.0, device="cuda")))
+    y = x * 2
+    lf.eval(y)
+    before = waits()
+    del x
+    assert waits() == before + 1
+    assert y.tolist() == list(range(0, 200, 2))
+
+
+def test_an_empty_dlpack_export_has_no_address():
+    capsule = lf.empty((0, 3), device="cuda").__dlpack__()
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
+    assert ctypes.c_void_p.from_address(tensor).value is None
+
+
 def test_a_dlpack_import_names_the_stream_that_orders_ours():
     class Producer:
         array = lf.arange(3.0, device="cuda")

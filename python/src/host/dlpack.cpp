@@ -54,7 +54,8 @@ struct Offer {
         shape(memory.array().shape()),
         strides(memory.array().strides()) {
     const auto [kind, index] = place_of(memory.array().device());
-    managed.tensor = {memory.data(),
+    const bool is_nowhere = memory.array().size() == 0 && !memory.array().device().is_cpu();
+    managed.tensor = {is_nowhere ? nullptr : memory.data(),
                       {kind, index},
                       shape.size(),
                       element_type(memory.array().dtype()),

@@ -45,6 +45,18 @@ bool is_worth_a_snapshot(const Node& node, const Edge& edge) {
          distinct * itemsize(edge.dtype) <= small_snapshot;
 }
 
+/// A lender may reuse its memory at once, on a stream that does not wait for ours.
+std::function<void()> after_queued_work(Backend& borrower, std::function<void()> release) {
+  return [&borrower, release = std::move(release)] {
+    try {
+      borrower.synchronize();
+    } catch (const DeviceError& error) {  // the device has failed or shut down, so nothing runs
+      log(LogLevel::Debug, error.what());
+    }
+    release();
+  };
+}
+
 }  // namespace
 
 bool (*may_postpone)() = nullptr;
@@ -78,7 +90,8 @@ void isolate(Node& node) {
 Array borrow(void* first, const Dims& shape, const Dims& strides, DType dtype, Device device,
              Loan loan) {
   check_shape(shape, dtype);
-  backend(device);
+  Backend& borrower = backend(device);
+  if (!device.is_cpu()) loan.release = after_queued_work(borrower, std::move(loan.release));
   Layout layout{shape, strides, 0};
   const Bounds span = layout.size() == 0 ? Bounds{0, -1} : bounds(layout);
   layout.offset = -span.low;
