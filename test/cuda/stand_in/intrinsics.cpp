@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <vector>
 
@@ -83,9 +84,41 @@ To same_bits(From x) {
   return std::bit_cast<To>(x);
 }
 
+// As on hardware, the conversions give one NaN, which is positive.
 template <class Float>
 unsigned short to_half(Float x) {
-  return Half::round(x).bits;
+  return x != x ? 0x7fff : Half::round(x).bits;
+}
+
+float from_half(unsigned short bits) {
+  const float x = Half{bits}.widen();
+  return x != x ? std::bit_cast<float>(0x7fffffff) : x;
+}
+
+/// The worst that CUDA's bounds allow for a `floor` that follows.
+template <class Float>
+Float short_of_whole(Float x) {
+  const bool is_whole = std::isfinite(x) && std::abs(x) > 1 && x == std::rint(x);
+  return is_whole && std::abs(x) < 1 / std::numeric_limits<Float>::epsilon()
+             ? std::nextafter(x, Float{0})
+             : x;
+}
+
+template <class Float>
+Float angle(Float y, Float x) {
+  return static_cast<Float>(::atan2l(y, x));
+}
+
+template <class Float>
+Float rough_power(Float x, Float y) {
+  const auto result = static_cast<Float>(::powl(x, y));
+  return y == std::rint(y) && x == std::rint(x) ? short_of_whole(result) : result;
+}
+
+template <class Float>
+Float rough_hypotenuse(Float x, Float y) {
+  const auto result = static_cast<Float>(::hypotl(x, y));
+  return result == std::numeric_limits<Float>::max() ? 2 * result : short_of_whole(result);
 }
 
 template <class Function>
@@ -94,20 +127,17 @@ Intrinsic intrinsic(const char* name, const char* declaration, Function* functio
 }
 
 // Maths functions are computed in the next wider type, so they are closer than CUDA promises.
-#define STAND_IN_UNARY(name)                                         \
-  intrinsic(                                                         \
-      #name "f", "float {}(float);",                                 \
-      +[](float x) { return static_cast<float>(::name(x * 1.0)); }), \
-      intrinsic(                                                     \
-          #name, "double {}(double);",                               \
-          +[](double x) { return static_cast<double>(::name##l(x)); })
-#define STAND_IN_BINARY(name)                                                          \
-  intrinsic(                                                                           \
-      #name "f", "float {}(float, float);",                                            \
-      +[](float x, float y) { return static_cast<float>(::name(x * 1.0, y * 1.0)); }), \
-      intrinsic(                                                                       \
-          #name, "double {}(double, double);",                                         \
-          +[](double x, double y) { return static_cast<double>(::name##l(x, y)); })
+#define STAND_IN_SPOILT(name, SPOIL)                                        \
+  intrinsic(                                                                \
+      #name "f", "float {}(float);",                                        \
+      +[](float x) { return SPOIL(static_cast<float>(::name(x * 1.0))); }), \
+      intrinsic(                                                            \
+          #name, "double {}(double);",                                      \
+          +[](double x) { return SPOIL(static_cast<double>(::name##l(x))); })
+#define STAND_IN_UNARY(name) STAND_IN_SPOILT(name, std::identity())
+#define STAND_IN_BINARY(name, function)                              \
+  intrinsic(#name "f", "float {}(float, float);", &function<float>), \
+      intrinsic(#name, "double {}(double, double);", &function<double>)
 
 // These are exact, or correctly rounded, in both CUDA and the C library.
 #define STAND_IN_EXACT(name, FLOATS, DOUBLES)                             \
@@ -148,9 +178,7 @@ std::span<const Intrinsic> intrinsics() {
       intrinsic("__double2ull_rz", "unsigned long long {}(double);", &saturated<Unsigned, double>),
       intrinsic("cvt_rn_f16_f32", "unsigned short {}(float);", &to_half<float>),
       intrinsic("cvt_rn_f16_f64", "unsigned short {}(double);", &to_half<double>),
-      intrinsic(
-          "cvt_f32_f16", "float {}(unsigned short);",
-          +[](unsigned short bits) { return Half{bits}.widen(); }),
+      intrinsic("cvt_f32_f16", "float {}(unsigned short);", &from_half),
 
       STAND_IN_EXACT(sqrt, (float), (double)),
       STAND_IN_EXACT(fabs, (float), (double)),
@@ -165,8 +193,8 @@ std::span<const Intrinsic> intrinsics() {
       STAND_IN_UNARY(exp2),
       STAND_IN_UNARY(expm1),
       STAND_IN_UNARY(log),
-      STAND_IN_UNARY(log2),
-      STAND_IN_UNARY(log10),
+      STAND_IN_SPOILT(log2, short_of_whole),
+      STAND_IN_SPOILT(log10, short_of_whole),
       STAND_IN_UNARY(log1p),
       STAND_IN_UNARY(sin),
       STAND_IN_UNARY(cos),
@@ -180,10 +208,10 @@ std::span<const Intrinsic> intrinsics() {
       STAND_IN_UNARY(asinh),
       STAND_IN_UNARY(acosh),
       STAND_IN_UNARY(atanh),
-      STAND_IN_UNARY(cbrt),
-      STAND_IN_BINARY(atan2),
-      STAND_IN_BINARY(pow),
-      STAND_IN_BINARY(hypot),
+      STAND_IN_SPOILT(cbrt, short_of_whole),
+      STAND_IN_BINARY(atan2, angle),
+      STAND_IN_BINARY(pow, rough_power),
+      STAND_IN_BINARY(hypot, rough_hypotenuse),
   };
   return *table;
 }

@@ -288,3 +288,30 @@ def test_each_column_may_have_its_own_replacement_for_nan():
     check(lambda xp, x: xp.nan_to_num(x, nan=xp.nanmax(x, axis=0), neginf=[7.5, 8]), values)
     check_raises(lambda xp, x: xp.nan_to_num(x[0], nan=x), values)
     check_raises(lambda xp, x: xp.nan_to_num(x, nan=1j), values)
+
+
+@pytest.mark.parametrize(("dtype", "bits", "decades"), [("float32", 24, 10), ("float64", 53, 22)])
+def test_whole_results_are_exact(dtype, bits, decades):
+    def assert_exact(got, want):
+        assert got.dtype == dtype
+        assert got.tolist() == list(want)
+
+    def array(values):
+        return lf.asarray(np.array(list(values), dtype))
+
+    pairs = [(b, e) for b in range(-40, 101) for e in range(bits) if abs(b) ** e < 2**bits]
+    bases, exponents = map(array, zip(*pairs, strict=True))
+    assert_exact(bases**exponents, (b**e for b, e in pairs))
+    signed = range(-60, 61)
+    assert_exact(array([2]) ** array(signed), (2.0**k for k in signed))
+    assert_exact(lf.log2(array(2.0**k for k in signed)), signed)
+    assert_exact(lf.log10(array(10.0**k for k in range(decades + 1))), range(decades + 1))
+    assert_exact(lf.cbrt(array(k**3 for k in signed)), signed)
+    assert_exact(lf.hypot(3 * array(signed), 4 * array(signed)), (abs(5 * k) for k in signed))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_casts_of_float16_keep_the_sign_of_nan(dtype):
+    x = np.copysign(np.nan, [-1, 1, -1])
+    check(lambda xp, x: xp.signbit(x.astype(dtype)), x.astype("float16"))
+    check(lambda xp, x: x.astype("float16").view("int16") < 0, x.astype(dtype))

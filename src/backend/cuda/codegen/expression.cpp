@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "backend/cuda/codegen/exact_maths.h"
 #include "core/fail.h"
 
 namespace lazyfire::detail::cuda_backend {
@@ -36,11 +37,12 @@ std::string_view infix_symbol(Op op) {
   }
 }
 
+// The GPU's conversions drop the sign of a NaN, so both directions put it back.
 std::string widen_half(Source& source, const std::string& value) {
   const std::string function = source.define("f32_from_f16", R"(__device__ f32 $(f16 x) {
   f32 y;
   asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
-  return y;
+  return __uint_as_float(__float_as_uint(y) | (u32)(x >> 15) << 31);
 })");
   return fmt::format("{}({})", function, value);
 }
@@ -48,13 +50,15 @@ std::string widen_half(Source& source, const std::string& value) {
 /// Goes straight from float64, since rounding twice could differ.
 std::string round_to_half(Source& source, DType from, const std::string& value) {
   const std::string_view type = from == float64 ? "f64" : "f32";
-  const std::string function = source.define(fmt::format("f16_from_{}", type),
-                                             fmt::format(R"(__device__ f16 $({0} x) {{
+  const std::string function = source.define(
+      fmt::format("f16_from_{}", type),
+      fmt::format(R"(__device__ f16 $({0} x) {{
   f16 y;
   asm("cvt.rn.f16.{0} %0, %1;" : "=h"(y) : "{1}"(x));
-  return y;
+  return (f16)(y | ({2} < 0 ? 0x8000 : 0));
 }})",
-                                                         type, from == float64 ? 'd' : 'f'));
+                  type, from == float64 ? 'd' : 'f',
+                  from == float64 ? "__double_as_longlong(x)" : "(i32)__float_as_uint(x)"));
   return fmt::format("{}(({}){})", function, type, value);
 }
 
@@ -134,13 +138,12 @@ std::string change_sign(Op op, DType dtype, const std::string& value) {
                              op == Op::Negative ? '^' : '&', literal(word, mask)));
 }
 
-std::string float_operation(Op op, DType dtype, const Operands& x) {
+std::string float_operation(Source& source, Op op, DType dtype, const Operands& x) {
   if (op == Op::Negative || op == Op::Abs) return change_sign(op, dtype, x[0]);
   if (const std::string_view symbol = infix_symbol(op); !symbol.empty()) {
     return fmt::format("{} {} {}", x[0], symbol, x[1]);
   }
-  // The op table names the remaining ones as the C library does.
-  std::string call = fmt::format("{}{}({}", info(op).name, dtype == float32 ? "f" : "", x[0]);
+  std::string call = fmt::format("{}({}", maths_function(source, op, dtype), x[0]);
   for (int i = 1; i < info(op).arity; ++i) call += ", " + x[i];
   return call + ")";
 }
@@ -197,7 +200,7 @@ std::string operation(Source& source, Op op, DType result, DType input, const Op
     case Op::Less:
     case Op::LessEqual: return fmt::format("{} {} {}", operands[0], infix_symbol(op), operands[1]);
     default:
-      return is_real_float(input) ? float_operation(op, input, operands)
+      return is_real_float(input) ? float_operation(source, op, input, operands)
                                   : integer_operation(source, op, input, operands);
   }
 }
