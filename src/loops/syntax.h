@@ -34,25 +34,13 @@ struct LoopFacts {
 ///   Evaluate   value                                  reversed
 ///   Assert     test                       Attribute   object; `text`
 ///   Foreign    `text` says what it is     Slice       start, stop, step
-#define LAZYFIRE_SYNTAX_KINDS(ROW)                                                         \
-  ROW(Block)                                                                               \
-  ROW(Assign)                                                                              \
-  ROW(Update)                                                                              \
-  ROW(If)                                                                                  \
-  ROW(For)                                                                                 \
-  ROW(While)                                                                               \
-  ROW(Break)                                                                               \
-  ROW(Continue)                                                                            \
-  ROW(Return)                                                                              \
-  ROW(Evaluate)                                                                            \
-  ROW(Assert)                                                                              \
-  ROW(Foreign)                                                                             \
-  ROW(Name)                                                                                \
-  ROW(Number)                                                                              \
-  ROW(Nothing)                                                                             \
-  ROW(Ellipsis) ROW(Binary) ROW(Unary) ROW(Compare) ROW(And) ROW(Or) ROW(Not) ROW(Choice)  \
-      ROW(Call) ROW(Keyword) ROW(Walk) ROW(Attribute) ROW(Subscript) ROW(Slice) ROW(Tuple) \
-          ROW(List)
+// clang-format off
+#define LAZYFIRE_SYNTAX_KINDS(ROW)                                                               \
+  ROW(Block) ROW(Assign) ROW(Update) ROW(If) ROW(For) ROW(While) ROW(Break) ROW(Continue)        \
+  ROW(Return) ROW(Evaluate) ROW(Assert) ROW(Foreign) ROW(Name) ROW(Number) ROW(Nothing)          \
+  ROW(Ellipsis) ROW(Binary) ROW(Unary) ROW(Compare) ROW(And) ROW(Or) ROW(Not) ROW(Choice)        \
+  ROW(Call) ROW(Keyword) ROW(Walk) ROW(Attribute) ROW(Subscript) ROW(Slice) ROW(Tuple) ROW(List)
+// clang-format on
 
 struct Syntax {
 #define LAZYFIRE_ENUMERATOR(name) name,
