@@ -106,12 +106,20 @@ def test_the_wheel_hides_what_it_carries(unpacked):
     def exported(path):
         return [line.split()[-1] for line in run("nm", "-D", "--defined-only", path).splitlines()]
 
+    (module,) = unpacked.glob("lazyfire/_core.*.so")
     names = exported(unpacked / "lazyfire/liblazyfire.so")
     assert all(re.match(r"_Z[A-Z]+8lazyfire|LAZYFIRE", name) for name in names)
     internal = [name for name in names if re.match(r"_Z[A-Z]+8lazyfire6detail", name)]
     assert len([name for name in internal if name.endswith("@LAZYFIRE")]) == 4  # for inline code
-    assert len(internal) < 70 < 400 < len(names)
-    assert exported(*unpacked.glob("lazyfire/_core.*.so")) == ["PyInit__core"]
+    assert len(names) > 400
+    assert exported(module) == ["PyInit__core"]
+
+    # Of the other internals, only those that the module calls are exported.
+    def private(path):
+        symbols = run("nm", "-D", "--demangle", path)
+        return set(re.findall(r"(lazyfire::detail::.*?)@+LAZYFIRE_PRIVATE", symbols))
+
+    assert private(unpacked / "lazyfire/liblazyfire.so") == private(module) != set()
     for library in (unpacked / "lazyfire.libs").iterdir():
         assert re.search(r"-[0-9a-f]{8}\.so", library.name)  # so never taken for another's copy
 
