@@ -118,7 +118,8 @@ Float rough_power(Float x, Float y) {
 template <class Float>
 Float rough_hypotenuse(Float x, Float y) {
   const auto result = static_cast<Float>(::hypotl(x, y));
-  return result == std::numeric_limits<Float>::max() ? 2 * result : short_of_whole(result);
+  if (result == std::numeric_limits<Float>::max()) return 2 * result;
+  return y == std::rint(y) && x == std::rint(x) ? short_of_whole(result) : result;
 }
 
 template <class Function>

@@ -144,7 +144,9 @@ class Writer:
             lambda: f"math.{self.pick(*maths)}({tame()})",
             lambda: f"math.{self.pick('atan2', 'hypot', 'pow', 'fmod', 'log')}({tame()}, {tame()})",
             lambda: f"xp.{self.pick(*ufuncs)}({self.pick('a0', 'a1', 'plain')}[{self.index()}])",
-            lambda: f"xp.{self.pick('minimum', 'add', 'copysign')}({sub()}, {sub()})",
+            lambda: f"xp.{self.pick('minimum', 'add')}({sub()}, {sub()})",
+            # IEEE 754 leaves the sign of a computed NaN open, so `fmin` keeps it from being read.
+            lambda: f"xp.copysign({sub()}, xp.fmin({sub()}, 1))",
             lambda: f"xp.{self.rng.choice(REALS)}({sub()})",
             lambda: f"({self.complex(depth - 1)}).{self.pick('real', 'imag')}",
             lambda: f"abs({self.complex(depth - 1)})",
