@@ -47,6 +47,7 @@ def make_inputs(xp: ModuleType, size: int, dtype: str) -> dict[str, Any]:
         "z": x + 1j * y,
         "mask": rng.random(size) < 0.5,
         "i": rng.integers(0, size, size),
+        "starts": np.sort(rng.integers(0, size, size // 10)),
         "small": rng.integers(1, min(size, 30), size),
         "bits": rng.integers(0, 256, size, dtype=np.uint8),
         "v": values(side),
@@ -203,7 +204,7 @@ def all_calls() -> dict[str, str]:
             "reduce(x)",
             "reduce(A)",
             "accumulate(x)",
-            "reduceat(x, i[::10])",
+            "reduceat(x, starts)",
             "outer(v, v)",
         ):
             sources[f"{name}.{fold}"] = name
