@@ -27,6 +27,7 @@ ifeq ($(shell uname -m),x86_64)
 	@rm -rf $(BUILD)/kernels && mkdir $(BUILD)/kernels
 	LD_LIBRARY_PATH=$(abspath $(BUILD))/stand_in STAND_IN_SOURCES=$(abspath $(BUILD))/kernels \
 		LAZYFIRE_DEVICE=cuda $(PY) -m pytest -q -n auto --compile=always test/python test/cuda
+	LD_LIBRARY_PATH=$(abspath $(BUILD))/stand_in $(BUILD)/test/lazyfire_tests --gtest_filter='Devices.*'
 	$(PY) test/cuda/real_nvrtc.py $(BUILD)/kernels
 endif
 
@@ -75,7 +76,7 @@ format:
 	@clang-format-19 -i $(CXX_FILES)
 	$(PY) -m ruff format .
 
-# `make bench EXTRAS=peers` first installs numexpr, JAX and PyTorch, several gigabytes.
+# `make bench EXTRAS=peers` first installs numexpr, JAX, PyTorch and OpenCV, several gigabytes.
 # OUTSIDE is a folder with the checkouts that bench/outside.py needs.
 FIGURES ?= build
 bench: install

@@ -164,13 +164,13 @@ def core_stub():
         ),
         "def eval(*arrays: object) -> None: ...",
     ]
-    for name, ufunc in members(_core, _core._Ufunc):
-        lines.append(f"{name}: _Ufunc[{'Array' if ufunc.nout == 1 else 'tuple[Array, Array]'}]")
     return lines
 
 
 def module_stub(module):
-    lines = core_stub() if module is _core else ["from lazyfire._core import Array"]
+    lines = core_stub() if module is _core else ["from lazyfire._core import Array, _Ufunc"]
+    for name, ufunc in members(module, _core._Ufunc):
+        lines.append(f"{name}: _Ufunc[{'Array' if ufunc.nout == 1 else 'tuple[Array, Array]'}]")
     lines.append(f"__all__ = {sorted(module.__all__)}")
     lines += [function_stub(name, value) for name, value in members(module, _core._Function)]
     return "\n".join([f"# {NOTICE}", IMPORTS, *lines, ""])
@@ -237,6 +237,18 @@ def supported():
             "",
             *section("Array", lf.Array),
             *section("lazyfire.linalg", _core.linalg),
+            *section("lazyfire.fft", _core.fft),
+            "## lazyfire.scipy",
+            "",
+            "These have SciPy's signatures. [Signals, images and sparse matrices](signals.md) has the rest.",
+            "",
+            "| Module | Functions |",
+            "|---|---|",
+            *(
+                f"| `{name}` | {code_list(sorted(getattr(_core, name).__all__))} |"
+                for name in ("ndimage", "signal", "special")
+            ),
+            "",
         ]
     )
 

@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)
   find_package(lazyfire 0.1 REQUIRED)
 endif()
 
-foreach(example heat kmeans logistic_regression)
+foreach(example heat kmeans logistic_regression spectral)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE lazyfire::lazyfire)
 endforeach()

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace lazyfire {
 
@@ -32,5 +33,17 @@ constexpr Device cuda(std::uint8_t index = 0) {
 
 /// Where new arrays go unless a call names a device.
 Device default_device();
+
+/// The CPU, and then each GPU that is usable.
+std::vector<Device> devices();
+
+struct DeviceInfo {
+  std::string name;
+  std::int64_t total_bytes = 0;  ///< for the CPU, within the limits on the process's cgroup
+  std::int64_t free_bytes = 0;   ///< without what lazyfire keeps for reuse
+};
+
+/// Opens the device. Throws DeviceError, with the cause, if it is unusable.
+DeviceInfo device_info(Device device);
 
 }  // namespace lazyfire

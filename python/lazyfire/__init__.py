@@ -26,10 +26,12 @@ from lazyfire._iteration import *
 from lazyfire._vocabulary import *
 
 if _TYPE_CHECKING:
+    from lazyfire import fft as fft
     from lazyfire import lib as lib
     from lazyfire import linalg as linalg
     from lazyfire import profiler as profiler
     from lazyfire import random as random
+    from lazyfire import scipy as scipy
     from lazyfire import typing as typing
 
     def __getattr__(name: str) -> _Any: ...
@@ -39,13 +41,15 @@ if _TYPE_CHECKING:
 compile.__module__ = explain.__module__ = __name__
 init.__module__ = __array_namespace_info__.__module__ = __name__
 
-_fallback.complete_from_numpy(globals(), submodules=["profiler"])
+_fallback.complete_from_numpy(globals(), submodules=["profiler", "scipy"])
 
 _follow_imports(
     {
         "dask": "lazyfire._dask",
         "dask.array": "lazyfire._dask.chunks",
         "numba": "lazyfire._numba",
+        "scipy.sparse": "lazyfire._scipy_sparse",
+        "scipy.special": "lazyfire._scipy_special",
         "threadpoolctl": "lazyfire._threadpoolctl",
     }
 )

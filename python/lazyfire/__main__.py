@@ -1,4 +1,4 @@
-"""`python -m lazyfire`, with the commands `run`, `profile`, `demo` and `info`."""
+"""`python -m lazyfire`, with the commands `run`, `profile`, `demo`, `info` and `cmake-dir`."""
 
 from __future__ import annotations
 
@@ -79,6 +79,7 @@ def _main() -> None:
     _add_program(run)
     commands.add_parser("demo", help="check and time a few programs beside NumPy")
     commands.add_parser("info", help="print what a bug report needs")
+    commands.add_parser("cmake-dir", help="print the value of lazyfire_DIR, for an extension")
     profile = commands.add_parser("profile", help="run a program, then print its profile")
     profile.add_argument(
         "--mode",
@@ -95,7 +96,9 @@ def _main() -> None:
         lazyfire.init()
     except ValueError as error:
         sys.exit(f"lazyfire: {error}")
-    if options.command in ("demo", "info"):
+    if options.command == "cmake-dir":
+        print(os.path.join(os.path.dirname(_core.__file__), "cmake"))
+    elif options.command in ("demo", "info"):
         # `info | head` ends quietly. A program keeps Python's BrokenPipeError.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         (_demo.run if options.command == "demo" else _info)()

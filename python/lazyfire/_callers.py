@@ -65,6 +65,14 @@ def _classify(scope: dict[str, Any]) -> Caller:
     return caller
 
 
+def caller_in(scope: dict[str, Any]) -> Caller:
+    """For code with these globals."""
+    if not isinstance(scope.get("__file__"), str):
+        return Caller.PROGRAM
+    known = _by_file.get(scope["__file__"])
+    return _classify(scope) if known is None else known
+
+
 def note_standard_client() -> None:
     """Treats the library that is asking for the Array API namespace by that standard's rules."""
     frame: FrameType | None = sys._getframe(1)
@@ -72,10 +80,7 @@ def note_standard_client() -> None:
         frame = frame.f_back
     scope = frame.f_globals if frame else {}
     package = package_of(scope.get("__name__"))
-    if package in _standard_packages or not isinstance(scope.get("__file__"), str):
-        return
-    known = _by_file.get(scope["__file__"])
-    if (_classify(scope) if known is None else known) is Caller.LIBRARY:
+    if package not in _standard_packages and caller_in(scope) is Caller.LIBRARY:
         _standard_packages.add(package)
         _by_file.clear()
 

@@ -95,10 +95,10 @@ def complete_from_numpy(scope: dict[str, Any], submodules: Iterable[str] = ()) -
 
 
 class _Mirrors:
-    """Finds and loads `lazyfire.fft` and every other module that only NumPy has."""
+    """Finds and loads `lazyfire.polynomial` and every other module that only NumPy has."""
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if not name.startswith("lazyfire.") or "._" in name:
+        if not name.startswith("lazyfire.") or name.startswith("lazyfire.scipy.") or "._" in name:
             return None
         try:
             _numpy_module(name)

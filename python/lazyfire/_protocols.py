@@ -43,6 +43,7 @@ def implementation(function: Any, is_for_library: bool) -> Callable[..., Any]:
     if not is_for_library:
         for theirs, ours in (
             (numpy, lazyfire),
+            (numpy.fft, lazyfire.fft),
             (numpy.linalg, lazyfire.linalg),
             (numpy.lib.stride_tricks, lazyfire.lib.stride_tricks),
         ):

@@ -7,6 +7,7 @@ import os
 import runpy
 import sys
 import sysconfig
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
@@ -19,7 +20,7 @@ from lazyfire._callers import is_installed, package_of
 from lazyfire._loops.source import rewrite_module
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
-
+_REPLACED_IN_SCIPY = ("fft", "ndimage", "signal", "special")
 
 # Kept for the profiler's report, since a module's code is dropped once it has run.
 _rewritten_modules: list[CodeType] = []
@@ -59,9 +60,22 @@ def compile_loops(own_package: str | None) -> None:
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _CompilingFinder(own_package))
 
 
+class _Scipy(ModuleType):
+    """SciPy, with our modules in place of four of its own."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _REPLACED_IN_SCIPY:
+            return import_module(f"lazyfire.scipy.{name}")
+        return getattr(sys.modules["scipy"], name)
+
+    def __dir__(self) -> list[str]:
+        return dir(sys.modules["scipy"])
+
+
 def replace_numpy(own_package: str | None) -> None:
     """From now on `import numpy` gives lazyfire, except in installed packages but `own_package`."""
     python_import = builtins.__import__
+    scipy = _Scipy("scipy")
 
     def is_users(scope: dict[str, Any]) -> bool:
         return _is_users(scope.get("__name__"), scope.get("__file__"), own_package)
@@ -71,8 +85,19 @@ def replace_numpy(own_package: str | None) -> None:
     ) -> Any:
         # NumPy's own is imported in any case, since compiled code then looks it up by name.
         module = python_import(name, globals, locals, fromlist, level)
-        if level or package_of(name) != "numpy" or "._" in name or not is_users(globals or {}):
+        package = package_of(name)
+        if (
+            level
+            or package not in ("numpy", "scipy")
+            or "._" in name
+            or not is_users(globals or {})
+        ):
             return module
+        if package == "scipy":
+            if name == "scipy" or not fromlist:
+                return scipy
+            part = name.removeprefix("scipy.")
+            return getattr(scipy, part) if part in _REPLACED_IN_SCIPY else module
         return python_import("lazyfire" + name.removeprefix("numpy"), globals, locals, fromlist)
 
     builtins.__import__ = import_for_user

@@ -76,6 +76,11 @@ class Backend {
   /// Null if this kind of device has none. Throws DeviceError, with the cause, if they are barred.
   virtual HardwareCounters* hardware_counters() { return nullptr; }
 
+  /// The queue on which its work is ordered, if it has one that other code can use too.
+  virtual void* stream() { return nullptr; }
+
+  virtual DeviceInfo info() = 0;
+
   /// What a bug report needs to know about the device and its libraries, as "key: value" lines.
   virtual std::string describe() { return {}; }
 };

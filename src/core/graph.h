@@ -179,7 +179,7 @@ struct Node {
   Origin origin = 0;
   std::int64_t size = 0;
   Dims shape;
-  std::array<Edge*, 3> edges{};
+  std::array<Edge*, 4> edges{};
   Edge* readers = nullptr;
   Buffer buffer;
   std::unique_ptr<NodeExtras> extras;

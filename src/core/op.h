@@ -114,6 +114,17 @@ namespace lazyfire::detail {
   ROW(InverseSqrt, "rsqrt", 1, 18)       \
   ROW(SqrtCubed, "sqrt3", 1, 18)         \
   ROW(InverseSqrtCubed, "rsqrt3", 1, 22) \
+  ROW(Erf, "erf", 1, 70)                 \
+  ROW(Erfc, "erfc", 1, 70)               \
+  ROW(ErfInv, "erfinv", 1, 130)          \
+  ROW(Ndtr, "ndtr", 1, 70)               \
+  ROW(Ndtri, "ndtri", 1, 130)            \
+  ROW(Gamma, "gamma", 1, 250)            \
+  ROW(GammaLn, "gammaln", 1, 150)        \
+  ROW(Digamma, "digamma", 1, 150)        \
+  ROW(Expit, "expit", 1, 30)             \
+  ROW(Logit, "logit", 1, 80)             \
+  ROW(XLogY, "xlogy", 2, 35)             \
   ROW(Philox, "philox", 3, 80)           \
   ROW(PhiloxHigh, "philoxhi", 3, 10)     \
   ROW(Bounded, "bounded", 3, 30)         \

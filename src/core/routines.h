@@ -30,6 +30,14 @@ namespace lazyfire::detail {
 // Draw is: the uint64 state of one of NumPy's generators -> float64 values [a `Stream`, and for
 // PcgNormal the address of NumPy's `random_standard_normal`].
 //
+// Fourier is: an array -> its unscaled transform [the axis, whether it is the inverse]. A real
+// array goes forwards to the first half of its spectrum, and that goes back; both along the last
+// axis. The way back ignores the imaginary parts of the terms that have to be real.
+//
+// SparseProduct is: the row starts, columns and values of a CSR matrix, a dense matrix -> their
+// product. Nothing is empty, and the two lists of indices are both int32 or int64. The CPU throws
+// ValueError for one that is out of range; other devices trust them.
+//
 // Factorisations are LAPACK's, on `Matrices` of float64 or complex128. `info` has an int32 for each
 // matrix, which is 0 on success. An output that is not wanted is empty.
 //   Lu        a -> pivots, which count from 1; info
@@ -50,6 +58,8 @@ namespace lazyfire::detail {
   ROW(Nonzero, "nonzero", 1, 0)           \
   ROW(ComplexProduct, "prod", 1, 0)       \
   ROW(Draw, "draw", 1, 1)                 \
+  ROW(Fourier, "fft", 1, 0)               \
+  ROW(SparseProduct, "spmm", 4, 0)        \
   ROW(Lu, "getrf", 1, 1)                  \
   ROW(LuSolve, "getrs", 3, 1)             \
   ROW(Cholesky, "potrf", 1, 1)            \
@@ -114,6 +124,22 @@ struct Rows {
   DType dtype;
   std::int64_t length;
   std::int64_t count;
+};
+
+/// The operands of a Fourier call as three axes, of which the middle one is transformed.
+struct FourierLines {
+  explicit FourierLines(const Call& call) : is_inverse(call.attributes[1] != 0) {
+    const Dims& shape = call.operands[is_inverse ? 1 : 0].shape;
+    const std::int64_t* const axis = shape.begin() + call.attributes[0];
+    outer = Dims(shape.begin(), axis).product();
+    length = *axis;
+    inner = Dims(axis + 1, shape.end()).product();
+  }
+
+  bool is_inverse;
+  std::int64_t outer;
+  std::int64_t length;
+  std::int64_t inner;
 };
 
 /// An operand as column-major matrices, so with its last two axes swapped.

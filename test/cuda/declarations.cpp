@@ -2,13 +2,17 @@
 // Compiling this file is the test.
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cufftXt.h>
 #include <cusolverDn.h>
+#include <cusparse.h>
 #include <nvrtc.h>
 
 #include <cstddef>
 #include <type_traits>
 
+#include "backend/cuda/lib/cufft.h"
 #include "backend/cuda/lib/cusolver.h"
+#include "backend/cuda/lib/cusparse.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -49,6 +53,8 @@ LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, Z, dotu)
 LAZYFIRE_CUSOLVER_API(LAZYFIRE_CHECK)
 LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, D, orgqr, syevd)
 LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, Z, ungqr, heevd)
+LAZYFIRE_CUFFT_API(LAZYFIRE_CHECK)
+LAZYFIRE_CUSPARSE_API(LAZYFIRE_CHECK)
 
 template <class Ours, class Theirs>
 constexpr bool same(Ours ours, Theirs theirs) {
@@ -81,6 +87,24 @@ static_assert(same(Fill::Lower, CUBLAS_FILL_MODE_LOWER) &&
 static_assert(same(EigenMode::Values, CUSOLVER_EIG_MODE_NOVECTOR));
 static_assert(same(EigenMode::Vectors, CUSOLVER_EIG_MODE_VECTOR));
 static_assert(same(DataType::Float64, CUDA_R_64F) && same(DataType::Complex128, CUDA_C_64F));
+static_assert(same(DataType::Float32, CUDA_R_32F) && same(DataType::Complex64, CUDA_C_32F));
+static_assert(same(FourierStatus::AllocationFailed, CUFFT_ALLOC_FAILED));
+static_assert(same(FourierKind::SingleComplex, CUFFT_C2C));
+static_assert(same(FourierKind::SingleFromReal, CUFFT_R2C));
+static_assert(same(FourierKind::SingleToReal, CUFFT_C2R));
+static_assert(same(FourierKind::DoubleComplex, CUFFT_Z2Z));
+static_assert(same(FourierKind::DoubleFromReal, CUFFT_D2Z));
+static_assert(same(FourierKind::DoubleToReal, CUFFT_Z2D));
+static_assert(same(FourierDirection::Forward, CUFFT_FORWARD));
+static_assert(same(FourierDirection::Inverse, CUFFT_INVERSE));
+static_assert(same(SparseStatus::AllocationFailed, CUSPARSE_STATUS_ALLOC_FAILED));
+static_assert(same(Transpose::No, CUSPARSE_OPERATION_NON_TRANSPOSE));
+static_assert(same(IndexType::Int32, CUSPARSE_INDEX_32I));
+static_assert(same(IndexType::Int64, CUSPARSE_INDEX_64I));
+static_assert(same(IndexBase::Zero, CUSPARSE_INDEX_BASE_ZERO));
+static_assert(same(DenseOrder::Rows, CUSPARSE_ORDER_ROW));
+static_assert(same(VectorAlgorithm::Repeatable, CUSPARSE_SPMV_CSR_ALG2));
+static_assert(same(MatrixAlgorithm::Repeatable, CUSPARSE_SPMM_CSR_ALG3));
 
 }  // namespace
 }  // namespace lazyfire::detail::cuda_backend

@@ -167,3 +167,42 @@ def test_a_cmake_project_uses_the_installed_library(tmp_path):
     assert any(path.startswith(str(prefix)) for path in libraries_loaded_by(*programs))
     for program in programs:
         run(program, env={"XDG_CACHE_HOME": tmp_path / "cache"})  # each checks its own result
+
+
+USES_THE_EXTENSION = """
+import filters
+import numpy as np, lazyfire as lf
+from lazyfire.scipy import ndimage
+
+image = lf.eye(40)
+sharp = filters.sharpen(image, 2)
+assert type(sharp) is lf.Array and lf.explain(sharp).steps
+assert lf.array_equal(sharp, image + 2 * (image - ndimage.gaussian_filter(image, 1)))
+assert lf.array_equal(filters.sharpen(np.eye(40), 2), sharp)
+
+signal = lf.array([8.0, 1, 0, 1, 0])
+before = signal + 0
+filters.smooth_in_place(signal[::2], 0.5)
+assert (signal.tolist(), before.tolist()) == ([8, 1, 4, 1, 2], [8, 1, 0, 1, 0])
+
+for wrong in (image, lf.arange(3), [1.0], "text"):
+    try:
+        filters.smooth_in_place(wrong, 0.5)
+    except (TypeError, ValueError) as error:
+        print(type(error).__name__)
+"""
+
+
+def test_an_extension_takes_and_returns_the_wheels_arrays(tmp_path):
+    python = install(distribution("*.whl"), tmp_path / "venv")
+    source = shutil.copytree(ROOT / "examples/extension", tmp_path / "extension")
+    settings = [
+        f"-Dlazyfire_DIR={run(python, '-I', '-m', 'lazyfire', 'cmake-dir').strip()}",
+        f"-Dpybind11_DIR={run(sys.executable, '-m', 'pybind11', '--cmakedir').strip()}",
+        f"-DPython_EXECUTABLE={python}",
+    ]
+    run("cmake", "-S", source, "-B", source / "build", "-G", "Ninja", *settings)
+    run("cmake", "--build", source / "build")
+    variables = {"XDG_CACHE_HOME": tmp_path / "cache"}
+    output = run(python, "-c", USES_THE_EXTENSION, cwd=source / "build", env=variables)
+    assert output.split() == ["ValueError", "TypeError", "TypeError", "TypeError"]

@@ -7,9 +7,14 @@ import numpy
 from numpy.typing import DTypeLike
 
 from lazyfire._attributes import Flags, FlatIterator
+from lazyfire._core import fft as fft
 from lazyfire._core import linalg as linalg
+from lazyfire._core import ndimage as ndimage
 from lazyfire._core import profiler as profiler
 from lazyfire._core import random as random
+from lazyfire._core import signal as signal
+from lazyfire._core import sparse as sparse
+from lazyfire._core import special as special
 from lazyfire._typing import ArrayLike, ShapeLike
 
 __version__: str
@@ -849,6 +854,7 @@ def _loop_site(
 ) -> Any: ...
 def _mark_inner_loop(site: Any) -> None: ...
 def _options() -> tuple[tuple[str, ...], ...]: ...
+def _pair_ufunc(ours: Any, theirs: Any) -> None: ...
 def _seal_arrays() -> None: ...
 def _sliding_window_view(
     x: ArrayLike, window_shape: ShapeLike, axis: ShapeLike | None = None

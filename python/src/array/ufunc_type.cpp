@@ -14,6 +14,7 @@
 #include "host/arguments.h"
 #include "host/host.h"
 #include "lazyfire/creation.h"
+#include "lazyfire/special.h"
 #include "lazyfire/ufunc.h"
 
 namespace lazyfire::python {
@@ -23,7 +24,8 @@ struct UfuncObject {
   Twin twin;
   const Ufunc* ufunc;
   PyObject* general_call;  // made at the first call that needs it
-  int plain_count;         // how many arguments make a call that needs no parsing; -1 if none does
+  bool has_scipy_twin;
+  int plain_count;  // how many arguments make a call that needs no parsing; -1 if none does
 };
 
 PyTypeObject* ufunc_type = nullptr;
@@ -190,6 +192,16 @@ PyObject* apply_ufunc(UfuncObject& object, const Invocation& invocation) {
   });
 }
 
+/// A special function is hundreds of instructions, which SciPy's loop is quicker to start on.
+bool is_small_for_scipy(const Invocation& invocation) {
+  constexpr std::int64_t worth_a_kernel = 512;
+  const auto is_number = [](PyObject* value) {
+    return !is_array(value) && Handle(value).is_number();
+  };
+  return std::ranges::all_of(invocation.all(), is_number) ||
+         is_small_call(invocation, worth_a_kernel);
+}
+
 PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged_count,
                      PyObject* names) {
   UfuncObject& object = *reinterpret_cast<UfuncObject*>(self);
@@ -198,6 +210,9 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged
   if (object.twin.theirs != nullptr &&
       (!std::ranges::all_of(inputs, is_plain) || watches_floating_point())) {
     return leave_to_numpy(object.twin.theirs, invocation);
+  }
+  if (object.has_scipy_twin && is_small_for_scipy(invocation)) {
+    return borrow_numpy_loop(object.twin.theirs, invocation);
   }
   return or_numpy(apply_ufunc(object, invocation), object.twin.theirs, invocation);
 }
@@ -296,7 +311,7 @@ PyObject* get_ufunc_class(PyObject* self, void* /*closure*/) {
   return Py_NewRef(as_object(Py_TYPE(theirs != nullptr ? theirs : self)));
 }
 
-Object make_ufunc(const Ufunc& ufunc) {
+Object make_ufunc(const Ufunc& ufunc, std::string_view module) {
   Object result = Object::steal(PyType_GenericAlloc(ufunc_type, 0));
   UfuncObject& object = *reinterpret_cast<UfuncObject*>(result.get());
   object.twin.vectorcall = &call_ufunc;
@@ -304,8 +319,10 @@ Object make_ufunc(const Ufunc& ufunc) {
   object.twin.theirs = find_counterpart(numpy, std::string(ufunc.name()).c_str());
   object.twin.attributes = dict_of({{"__name__", to_python(ufunc.name())},
                                     {"__qualname__", to_python(ufunc.name())},
-                                    {"__module__", to_python(std::string_view("lazyfire"))},
-                                    {"__doc__", to_python(ufunc.summary())}})
+                                    {"__module__", to_python(module)},
+                                    {"__doc__", to_python(ufunc.summary())},
+                                    {"nin", to_python(ufunc.nin())},
+                                    {"nout", to_python(ufunc.nout())}})
                                .release();
   object.ufunc = &ufunc;
   object.plain_count = ufunc.nout() == 1 && !depends_on_version(ufunc) ? ufunc.nin() : -1;
@@ -350,12 +367,24 @@ LAZYFIRE_BINDINGS(ufunc_type, m) {
   seal(ufunc_type);
   m.set("_Ufunc", as_object(ufunc_type));
 
-  for (const Ufunc& ufunc : ufuncs()) {
-    const Scope::Definition definition =
-        m.set(std::string(ufunc.name()).c_str(), make_ufunc(ufunc));
-    for (const std::string_view alias : ufunc.aliases())
-      definition.alias(std::string(alias).c_str());
-  }
+  const auto define = [](const Scope& scope, std::span<const Ufunc> all, std::string_view module) {
+    for (const Ufunc& ufunc : all) {
+      const Scope::Definition definition =
+          scope.set(std::string(ufunc.name()).c_str(), make_ufunc(ufunc, module));
+      for (const std::string_view alias : ufunc.aliases())
+        definition.alias(std::string(alias).c_str());
+    }
+  };
+  define(m, ufuncs(), "lazyfire");
+  define(m.submodule("special", false), special::ufuncs(), "lazyfire.scipy.special");
+  m.def("_pair_ufunc(ours, theirs)", "Gives a special function SciPy's ufunc as its twin.",
+        [](Handle ours, Object theirs) {
+          if (Py_TYPE(ours.get()) != ufunc_type) ours.reject("a ufunc");
+          UfuncObject& object = *reinterpret_cast<UfuncObject*>(ours.get());
+          object.twin.theirs = theirs.release();
+          object.has_scipy_twin = true;
+          register_ufunc(ours);
+        });
 }
 
 }  // namespace lazyfire::python

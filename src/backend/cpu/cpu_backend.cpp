@@ -4,6 +4,7 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -85,11 +86,17 @@ class HostBackend final : public Backend {
   const RoutineTable& routines() override { return routines_; }
   void open_algebra() override { load_openblas(); }
 
-  std::string describe() override {
+  DeviceInfo info() override {
     const std::unique_ptr<char, void (*)(char*)> processor(LLVMGetHostCPUName(),
                                                            LLVMDisposeMessage);
+    const auto total = static_cast<std::int64_t>(allowed_memory());
+    return {processor.get(), total,
+            std::min(total, sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+  }
+
+  std::string describe() override {
     return fmt::format("processor: {}\nfeatures: {}\nthreads: {}\ncompiler: LLVM {}\nblas: {}\n",
-                       processor.get(), processor_features(), thread_count(), LLVM_VERSION_STRING,
+                       info().name, processor_features(), thread_count(), LLVM_VERSION_STRING,
                        openblas_function<const char*()>("openblas_get_config")());
   }
 

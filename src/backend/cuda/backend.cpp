@@ -5,7 +5,9 @@
 #include "backend/cuda/codegen/compiler.h"
 #include "backend/cuda/cupti.h"
 #include "backend/cuda/lib/cublas.h"
+#include "backend/cuda/lib/cufft.h"
 #include "backend/cuda/lib/cusolver.h"
+#include "backend/cuda/lib/cusparse.h"
 #include "backend/cuda/lib/sorter.h"
 #include "backend/cuda/staging.h"
 #include "core/fail.h"
@@ -66,6 +68,8 @@ class CudaBackend final : public Backend {
   explicit CudaBackend(Device device) : gpu_(device) {
     routines_.merge(sorting_routines(gpu_, kernels_));
     routines_.merge(factorisation_routines(gpu_, blas_, kernels_));
+    routines_.merge(fourier_routines(gpu_, kernels_));
+    routines_.merge(sparse_routines(gpu_));
   }
 
   void* allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
@@ -95,6 +99,8 @@ class CudaBackend final : public Backend {
     if (!counters_) counters_ = open_counters(gpu_);
     return counters_.get();
   }
+  void* stream() override { return gpu_.stream(); }
+  DeviceInfo info() override { return gpu_.info(); }
   std::string describe() override { return gpu_.describe(); }
 
  private:

@@ -124,19 +124,24 @@ void Gpu::trim() {
   driver().trim_pool(pool_, 0);
 }
 
-std::string Gpu::describe() const {
+DeviceInfo Gpu::info() const {
   const Scope scope(*this);
   std::array<char, 256> name{};
   driver().device_name(name.data(), name.size() - 1, traits_.handle);
   std::size_t available = 0;
   std::size_t total = 0;
   driver().memory_info(&available, &total);
+  return {name.data(), static_cast<std::int64_t>(total), static_cast<std::int64_t>(available)};
+}
+
+std::string Gpu::describe() const {
+  const auto [name, total, available] = info();
   int version = 0;
   driver().version(&version);
   return fmt::format(
       "name: {}\ncompute capability: {}.{}\nmultiprocessors: {}\nmemory: {:.1f} GiB, {:.1f} free\n"
       "driver: CUDA {}.{}\nNVRTC: {}\n",
-      name.data(), traits_.capability / 10, traits_.capability % 10, traits_.multiprocessors,
+      name, traits_.capability / 10, traits_.capability % 10, traits_.multiprocessors,
       gibibytes(total), gibibytes(available), version / 1000, version % 1000 / 10,
       describe_nvrtc());
 }

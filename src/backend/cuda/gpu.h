@@ -58,6 +58,7 @@ class Gpu {
   /// Waits, then hands the pool's idle memory back to the driver.
   void trim();
 
+  DeviceInfo info() const;
   std::string describe() const;
 
  private:

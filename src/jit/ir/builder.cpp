@@ -187,4 +187,17 @@ const Format& format_of(const Value& x) {
   return x.dtype == float32 ? single : wide;
 }
 
+// A long one runs its higher terms as two chains, which halves the wait for each result.
+Value polynomial(const Value& x, std::span<const double> terms) {
+  const auto horner = [&](const Value& variable, std::size_t first, std::size_t step) {
+    std::size_t i = first + (terms.size() - 1 - first) / step * step;
+    Value sum = x.like(terms[i]);
+    for (; i > first; i -= step) sum = fma(sum, variable, terms[i - step]);
+    return sum;
+  };
+  if (terms.size() < 7) return horner(x, 0, 1);
+  const Value odd = horner(x * x, 1, 2);
+  return fma(fma(horner(x * x, 2, 2), x, odd), x, terms[0]);
+}
+
 }  // namespace lazyfire::detail::ir::expansion

@@ -100,6 +100,9 @@ Value is_nan(const Value& x);
 Value is_inf(const Value& x);
 Value is_finite(const Value& x);
 
+/// The terms have the lowest power first.
+Value polynomial(const Value& x, std::span<const double> terms);
+
 /// What the rules need to know about float32 and float64.
 struct Format {
   DType bits;  ///< the signed integer of the same width

@@ -39,7 +39,7 @@ std::vector<Array> call_routine(Call call, std::span<Array> inputs, Outputs outp
     return results;
   }
   const GraphLock lock;
-  std::array<Array*, 3> operands{};
+  std::array<Array*, 4> operands{};
   for (std::size_t i = 0; i < inputs.size(); ++i) operands.at(i) = &inputs[i];
   const Device device = prepare_operands(info(routine).name, {operands.data(), inputs.size()});
   for (Array& x : inputs) x = with_storage(std::move(x), device);

@@ -12,7 +12,7 @@ namespace lazyfire::detail::jit {
 
 using Outputs = std::initializer_list<Call::Operand>;
 
-/// `call` has no operands yet. There are at most three inputs, with any strides. Gives the inputs
+/// `call` has no operands yet. There are at most four inputs, with any strides. Gives the inputs
 /// that the routine overwrites, as new arrays, and then the outputs; the first is not empty.
 ///
 /// The results are lazy, unless the caller says that it needs one `at_once` to raise its errors.

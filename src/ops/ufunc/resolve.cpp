@@ -55,6 +55,10 @@ DType choose_type(const UfuncRow& row, const Array& a, const Array& b) {
   }
   const bool alone = row.nin == 1 || row.operands == Operands::Scaling;
   const DType common = alone ? result_type(a) : result_type(a, b);
+  if (row.operands == Operands::Doubled && !is_complex(common)) {
+    if (a.dtype() == float32 && b.dtype() == float32) return float32;
+    return common == float64 ? float64 : settings().default_fp;
+  }
   if (row.computes_in(common)) return common;
   if (row.operands == Operands::Division) return settings().default_fp;
   if (row.operands == Operands::NoBool) unsupported_types(row, a, b);

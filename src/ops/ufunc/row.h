@@ -26,6 +26,7 @@ struct UfuncRow {
     Division,  ///< integers go to the default float
     Compared,  ///< integers keep their values, whatever their types
     Truth,     ///< each is tested against zero
+    Doubled,   ///< float64, unless all are float32: the search of SciPy's that tries float64 first
     Scaling,   ///< the second is an integer of any type
   };
   enum class Result : std::uint8_t { Same, Bool, Real, UInt8, Int32 };

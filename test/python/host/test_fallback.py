@@ -124,11 +124,11 @@ def test_fallbacks_are_counted_and_shown_by_line(capsys):
     try:
         lf.profiler.clear()
         with Counted() as counts:
-            lf.fft.rfft(lf.ones(4))
+            lf.roots(lf.ones(4))
         lf.profiler.print_info()
     finally:
         lf.init()
-    (row,) = (line for line in capsys.readouterr().out.splitlines() if "numpy.fft.rfft" in line)
+    (row,) = (line for line in capsys.readouterr().out.splitlines() if "numpy.roots" in line)
     assert "test_fallback.py:" in row
     assert counts["host_fallbacks"] == 1
 

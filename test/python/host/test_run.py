@@ -54,7 +54,7 @@ def test_an_unedited_program(launch, command):
         "lazyfire lazyfire numpy",
         "__main__ ['-m', '--mode', 'x'] True",
     ]
-    assert ("numpy.fft.fft" in done.stdout) == command.startswith("profile")
+    assert ("numpy.polynomial.chebyshev.chebval" in done.stdout) == command.startswith("profile")
 
 
 def test_profile_leaves_numpy_alone_unless_asked(launch):

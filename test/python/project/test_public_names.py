@@ -11,7 +11,7 @@ import pytest
 import lazyfire as lf
 
 OUR_OWN = {
-    "": {"Array", "compile", "eval", "explain", "init", "profiler", "stats", "sync"},
+    "": {"Array", "compile", "eval", "explain", "init", "profiler", "scipy", "stats", "sync"},
     ".random": {"Philox4x32"},
     ".profiler": {
         *("Metric", "clear", "collect_metrics", "export_trace", "predefined_metrics"),
@@ -28,6 +28,7 @@ MODULES = [
         module.name.removeprefix("lazyfire")
         for module in pkgutil.walk_packages(lf.__path__, "lazyfire.")
         if "._" not in module.name and "liblazyfire" not in module.name  # those are not modules
+        if not module.name.startswith("lazyfire.scipy")  # signals/test_namespaces.py has these
     ),
 ]
 

@@ -46,7 +46,10 @@ void complex_product(const Call& call) {
 }  // namespace
 
 RoutineTable host_routines() {
-  RoutineTable table{{Routine::ComplexProduct, complex_product}, {Routine::Draw, draw_from_stream}};
+  RoutineTable table{{Routine::ComplexProduct, complex_product},
+                     {Routine::Draw, draw_from_stream},
+                     {Routine::Fourier, fourier_transform},
+                     {Routine::SparseProduct, sparse_product}};
   table.merge(sorting_routines());
   table.merge(factorisation_routines());
   return table;

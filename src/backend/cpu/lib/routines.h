@@ -7,7 +7,9 @@ namespace lazyfire::detail::cpu_backend {
 
 RoutineTable host_routines();
 
-// Its parts, in sorter.cpp and lapack.cpp.
+// Its parts, in the files beside this one.
+void fourier_transform(const Call& call);
+void sparse_product(const Call& call);
 RoutineTable sorting_routines();
 RoutineTable factorisation_routines();
 

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "backend/cuda/lib/operands.h"
 #include "core/fail.h"
 #include "lazyfire/scalar.h"
 
@@ -35,16 +36,6 @@ const BlasRoutines& blas_routines(DType dtype) {
   return cublas().typed.at(static_cast<int>(dtype) - static_cast<int>(float32));
 }
 
-// A complex number begins with its real part, so each of these serves two dtypes.
-alignas(16) constexpr std::array<float, 2> single_one = {1, 0};
-alignas(16) constexpr std::array<double, 2> double_one = {1, 0};
-alignas(16) constexpr std::array<double, 2> any_zero = {0, 0};
-
-const void* one_of(DType dtype) {
-  return real_type(dtype) == float32 ? static_cast<const void*>(single_one.data())
-                                     : double_one.data();
-}
-
 Transpose transposition(const BlasMatrix& matrix) {
   return matrix.transposed ? Transpose::Yes : Transpose::No;
 }
@@ -58,33 +49,6 @@ std::int64_t matrix_span(const BlasMatrix& matrix, std::int64_t rows, std::int64
 std::int64_t vector_span(std::int64_t length, std::int64_t increment) {
   return (length - 1) * increment + 1;
 }
-
-/// cuBLAS reads a complex number in one access, so one that is aligned only as its parts are (a
-/// view of real numbers from an odd offset) has to move. Any other operand stays where it is.
-class AlignedOperand {
- public:
-  AlignedOperand(Gpu& gpu, DType dtype, const void* data, std::int64_t span)
-      : gpu_(gpu),
-        original_(const_cast<void*>(data)),
-        bytes_(reinterpret_cast<std::uintptr_t>(data) % itemsize(dtype) == 0
-                   ? 0
-                   : span * itemsize(dtype)),
-        moved_(gpu, bytes_) {
-    if (bytes_ != 0) driver().copy(moved_.data(), data, bytes_, gpu.stream());
-  }
-
-  void* data() const { return bytes_ == 0 ? original_ : moved_.data(); }
-
-  void write_back() const {
-    if (bytes_ != 0) driver().copy(original_, moved_.data(), bytes_, gpu_.stream());
-  }
-
- private:
-  Gpu& gpu_;
-  void* original_;
-  std::size_t bytes_;
-  Scratch moved_;
-};
 
 }  // namespace
 

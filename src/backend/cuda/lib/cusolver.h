@@ -6,6 +6,7 @@
 
 #include "backend/cuda/binary.h"
 #include "backend/cuda/lib/cublas.h"
+#include "backend/cuda/lib/operands.h"
 #include "core/routines.h"
 
 namespace lazyfire::detail::cuda_backend {
@@ -17,7 +18,6 @@ using SolverHandle = struct OpaqueSolverHandle*;
 using SolverOptions = struct OpaqueSolverOptions*;
 enum class Fill : int { Lower = 0, Upper = 1 };
 enum class EigenMode : int { Values = 0, Vectors = 1 };
-enum class DataType : int { Float64 = 1, Complex128 = 5 };
 
 #define LAZYFIRE_CUSOLVER_API(ROW)                                                                \
   ROW(create, cusolverDnCreate, SolverStatus(SolverHandle*))                                      \

@@ -123,6 +123,17 @@ Value float_rule(Op op, const Value& a, const Value& b, const Value& c) {
     case Op::InverseSqrt:
     case Op::SqrtCubed:
     case Op::InverseSqrtCubed: return known_power(op, a, b);
+    case Op::Erf:
+    case Op::Erfc:
+    case Op::ErfInv:
+    case Op::Ndtr:
+    case Op::Ndtri:
+    case Op::Gamma:
+    case Op::GammaLn:
+    case Op::Digamma:
+    case Op::Expit:
+    case Op::Logit:
+    case Op::XLogY: return special_function(op, a, b);
     case Op::Tan:
     case Op::Sinh:
     case Op::Asinh:

@@ -32,6 +32,9 @@ Value primitive(Op op, const Value& a, const Value& b);
 /// Square to InverseSqrtCubed, for floats.
 Value known_power(Op op, const Value& x, const Value& exponent);
 
+/// Erf to XLogY, for floats.
+Value special_function(Op op, const Value& x, const Value& y);
+
 /// Exponentials, logarithms, roots and trigonometry, with C's special values.
 Parts complex_function(Op op, const Parts& z);
 

@@ -11,6 +11,7 @@ namespace formulas {
 namespace {
 
 using expansion::Format;
+using expansion::polynomial;
 using expansion::Value;
 using Coefficients = std::span<const double>;
 
@@ -68,19 +69,6 @@ Value bits_of(const Value& x) {
 // The number whose exponent field is the low bits of `biased`.
 Value power_of_two(const Value& biased, const Value& like) {
   return bitcast(biased << format_of(like).fraction_bits, like.dtype);
-}
-
-// A long one runs its higher terms as two chains, which halves the wait for each result.
-Value polynomial(const Value& x, Coefficients terms) {
-  const auto horner = [&](const Value& variable, std::size_t first, std::size_t step) {
-    std::size_t i = first + (terms.size() - 1 - first) / step * step;
-    Value sum = x.like(terms[i]);
-    for (; i > first; i -= step) sum = fma(sum, variable, terms[i - step]);
-    return sum;
-  };
-  if (terms.size() < 7) return horner(x, 0, 1);
-  const Value odd = horner(x * x, 1, 2);
-  return fma(fma(horner(x * x, 2, 2), x, odd), x, terms[0]);
 }
 
 // The integer nearest to `x * factor`, as a float and, plus `bias`, in the low bits of an integer.
