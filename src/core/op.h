@@ -119,7 +119,7 @@ namespace lazyfire::detail {
   ROW(ErfInv, "erfinv", 1, 130)          \
   ROW(Ndtr, "ndtr", 1, 70)               \
   ROW(Ndtri, "ndtri", 1, 130)            \
-  ROW(Gamma, "gamma", 1, 250)            \
+  ROW(Gamma, "gamma", 1, 200)            \
   ROW(GammaLn, "gammaln", 1, 150)        \
   ROW(Digamma, "digamma", 1, 150)        \
   ROW(Expit, "expit", 1, 30)             \

@@ -24,6 +24,8 @@ namespace lazyfire::detail {
 //   Search                 sorted, needles -> how many elements are less than each needle [whether
 //                          equal ones count too]. Types have 32 or 64 bits, and NaN is the
 //                          greatest.
+//   RunningRank            keys -> the key of one rank in each run of neighbours, whose length
+//                          follows from the shapes [the rank]
 //   Nonzero                bools -> the flat positions of the true ones, which fill the output
 //   ComplexProduct         factors -> the last partial product along axis 0, or all of them
 //
@@ -55,6 +57,7 @@ namespace lazyfire::detail {
   ROW(Argsort, "argsort", 1, 1)           \
   ROW(Argpartition, "argpartition", 1, 1) \
   ROW(Search, "searchsorted", 2, 0)       \
+  ROW(RunningRank, "running_rank", 1, 0)  \
   ROW(Nonzero, "nonzero", 1, 0)           \
   ROW(ComplexProduct, "prod", 1, 0)       \
   ROW(Draw, "draw", 1, 1)                 \

@@ -120,11 +120,23 @@ struct Census {
   std::vector<Node*> variables;  // pending values inside the graph that have handles
 };
 
+constinit thread_local bool is_kept_whole = false;
+
 }  // namespace
+
+KeptWhole::KeptWhole() : outer_(std::exchange(is_kept_whole, true)) {}
+
+KeptWhole::~KeptWhole() {
+  is_kept_whole = outer_;
+}
 
 // Cutting at a loop's variables, rather than in the middle of a statement, gives the same kernels
 // every time round.
 void measure_and_cut(Node& node) {
+  if (is_kept_whole) {
+    node.weight = std::min(node.weight, heaviest_graph);
+    return;
+  }
   Census census(node);
   if (census.exceeds(heaviest_uncut)) {
     Agenda agenda;

@@ -15,6 +15,19 @@ inline constexpr std::int64_t most_bytes_kept_alive = std::int64_t{4} << 20;
 /// Measures the graph under a new node exactly, and evaluates part of it if it is too large.
 void measure_and_cut(Node& node);
 
+/// While one lives, this thread's graphs are not cut. It is for a function that records one
+/// expression of bounded size, whose steps are so interwoven that a cut would store dozens of them.
+class KeptWhole {
+ public:
+  KeptWhole();
+  KeptWhole(const KeptWhole&) = delete;
+  KeptWhole& operator=(const KeptWhole&) = delete;
+  ~KeptWhole();
+
+ private:
+  bool outer_;
+};
+
 /// Whether a result is clearly smaller than what it waits on.
 inline bool is_shrinkage(std::int64_t pinned, const Node& result) {
   return pinned - pinned / 4 > result.bytes();

@@ -123,9 +123,10 @@ Array rotate(Array x, double degrees, const Dims& axes, bool reshape,
   each.reserve(x.ndim());
   for (int axis = 0; axis < x.ndim(); ++axis)
     each.push_back({positions_along(shape, axis, x.device()), true});
+  // Rounded as the BLAS under SciPy rounds, since the middle often falls on a tie between samples.
   const auto turned = [&, rows = first, columns = second](double extent, double down,
                                                           double across) {
-    const double offset = (extent - 1) / 2 - (down * middle_row + across * middle_column);
+    const double offset = (extent - 1) / 2 - std::fma(down, middle_row, across * middle_column);
     return Coordinate{offset + positions_along(shape, rows, x.device()) * down +
                       positions_along(shape, columns, x.device()) * across};
   };

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <utility>
 
+#include "jit/record/calls.h"
+#include "jit/record/cut.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/manipulation.h"
@@ -20,8 +22,12 @@ namespace {
 using namespace detail;
 using namespace detail::image;
 
-/// A network's work grows faster than a selection's, but it is vectorised and fuses.
-constexpr std::size_t largest_network = 128;
+/// A network's work grows faster than a selection's, but it is vectorised and fuses. Recording a large
+/// one has to be repaid, and the largest still fits one kernel.
+bool suits_network(std::int64_t wires, std::int64_t elements) {
+  return wires <= 9 || (wires <= 32 && elements >= 1 << 10) || (wires <= 81 && elements >= 1 << 16);
+}
+constexpr std::int64_t longest_line_network = 24;
 
 /// The most elements of windows that are laid out at once for a selection.
 constexpr std::int64_t elements_in_a_band = 1 << 21;
@@ -134,6 +140,7 @@ Array select_by_network(std::vector<Array> wires, std::size_t rank) {
     pair.keeps_high = is_needed[pair.high];
     is_needed[pair.low] = is_needed[pair.high] = pair.keeps_low || pair.keeps_high;
   }
+  const jit::KeptWhole whole;
   for (const Exchange& pair : network) {
     const Array a = std::exchange(wires[pair.low], {});
     const Array b = std::exchange(wires[pair.high], {});
@@ -159,6 +166,16 @@ void select_in_rows(const Array& result, const Array& corners, const Array& offs
   Array rows = sort_rows(jit::gather(framed(corners, 0, 1), Array(offsets)), {&rank, 1});
   jit::assign(framed(result, 0, 1), narrowed(std::move(rows), shape.size(), {rank, 1}));
   eval(result);
+}
+
+Array select_along_line(Array padded, int axis, std::int64_t size, std::int64_t rank) {
+  const DType dtype = padded.dtype();
+  Array keys = encode_keys(moveaxis(std::move(padded), axis, -1), false);
+  Call::Operand result{keys.shape(), keys.dtype()};
+  result.shape.back() -= size - 1;
+  const Call call{Routine::RunningRank, {rank}, 50 * static_cast<double>(keys.size())};
+  keys = std::move(jit::call_routine(call, {&keys, 1}, {result})[0]);
+  return in_c_order(moveaxis(decode_keys(std::move(keys), dtype, false), -1, axis));
 }
 
 template <class Choose>
@@ -191,7 +208,12 @@ Array ranked(std::string_view name, Array x, const Window& window, const FilterO
   Array padded = with_border(name, std::move(x), footprint.reaches, options.cval.real());
   Dims sizes = Dims::filled(padded.ndim(), 1);
   for (const Reach& reach : footprint.reaches) sizes[reach.axis] = reach.size;
-  if (places.size() <= largest_network) {
+  const auto line = std::ranges::find(sizes, sizes.product());
+  if (footprint.is_box() && line != sizes.end() && count > longest_line_network && padded.size() >= count &&
+      backend(padded.device()).routines().contains(Routine::RunningRank)) {
+    return stored_as(select_along_line(std::move(padded), static_cast<int>(line - sizes.begin()), count, rank), dtype);
+  }
+  if (suits_network(count, padded.size())) {
     if (has_keys) eval(padded = encode_keys(std::move(padded), false));
     const Stencil windows(std::move(padded), sizes);
     std::vector<Array> wires;

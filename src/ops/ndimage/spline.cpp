@@ -42,10 +42,10 @@ Array cubic_coefficients(std::string_view name, Array x, std::vector<Reach> reac
   });
 }
 
-/// The equivalent position within half a sample, or for `GridWrap` a whole one, of the input.
+/// The equivalent position within a sample of the input, or for `Nearest` within two.
 Array brought_inside(const Array& c, std::int64_t extent, Mode mode) {
   const auto n = static_cast<double>(extent);
-  if (mode == Mode::Nearest) return clip(c, 0, n - 1);
+  if (mode == Mode::Nearest) return clip(c, -2, n + 1);  // every tap is then at the edge
   const auto if_outside = [&](Array below, Array above) {
     return where(c < 0, std::move(below), where(c > n - 1, std::move(above), c));
   };
@@ -115,7 +115,7 @@ class Sampler {
     if (mode_ != Mode::Constant && mode_ != Mode::GridConstant)
       c = brought_inside(c, extent, mode_);
     // This also catches NaN, and numbers too large to bring inside.
-    const int slack = mode_ == Mode::Constant ? 0 : (mode_ == Mode::GridConstant ? 3 : 1);
+    const int slack = mode_ == Mode::Constant ? 0 : (mode_ == Mode::GridConstant || mode_ == Mode::Nearest ? 3 : 1);
     Array is_near = (c >= -slack) & (c <= extent - 1 + slack);
     c = where(is_near, std::move(c), 0);
     is_inside_ = is_inside_ ? *std::move(is_inside_) & std::move(is_near) : std::move(is_near);

@@ -8,10 +8,10 @@
 namespace lazyfire {
 namespace {
 
-using Numbers = std::vector<double>;
+using Doubles = std::vector<double>;
 
 TEST(Borrow, SharesWritesButNotWithEarlierResults) {
-  Numbers memory(100'000, 1.0);
+  Doubles memory(100'000, 1.0);
   int releases = 0;
   {
     const Array x = borrow(memory.data(), {100'000}, float64, {.release = [&] { ++releases; }});
@@ -27,9 +27,9 @@ TEST(Borrow, SharesWritesButNotWithEarlierResults) {
 }
 
 TEST(Borrow, TakesStridesAndRefusesWhatIsWrong) {
-  const Numbers columns{1, 2, 3, 4, 5, 6};
+  const Doubles columns{1, 2, 3, 4, 5, 6};
   const Array x = borrow(&columns[1], {2, 3}, float64, {.strides = Dims{-1, 2}});
-  EXPECT_EQ(x.to_vector<double>(), (Numbers{2, 4, 6, 1, 3, 5}));
+  EXPECT_EQ(x.to_vector<double>(), (Doubles{2, 4, 6, 1, 3, 5}));
   EXPECT_THROW(x(0, 0) = 0, ValueError);
   EXPECT_THROW(borrow(columns.data(), {6}, float64, {.strides = Dims{1, 1}}), ValueError);
   EXPECT_THROW(borrow(static_cast<void*>(nullptr), {1}, float64), ValueError);
@@ -43,7 +43,7 @@ TEST(Pinned, EvaluatesReadersAndHoldsTheAddress) {
   pinned.data<double>()[2] = 9;
   x(ellipsis) = x * 2;
   EXPECT_EQ(pinned.data<const double>()[2], 18);
-  EXPECT_EQ(before.to_vector<double>(), (Numbers{1, 2, 3, 4}));
+  EXPECT_EQ(before.to_vector<double>(), (Doubles{1, 2, 3, 4}));
   EXPECT_THROW(pinned.data<float>(), TypeError);
   EXPECT_THROW(Pinned(broadcast_to(x, {2, 4})).data(), ValueError);
 }
@@ -59,7 +59,7 @@ TEST(Devices, EachLendsMemoryAndDescribesItself) {
 
     const Pinned pinned(arange(6.0, {}, device));
     borrow(pinned.data(), {3}, float64, {.strides = Dims{2}, .device = device})(ellipsis) = -1;
-    EXPECT_EQ(pinned.array().to_vector<double>(), (Numbers{-1, 1, -1, 3, -1, 5}));
+    EXPECT_EQ(pinned.array().to_vector<double>(), (Doubles{-1, 1, -1, 3, -1, 5}));
     if (!device.is_cpu()) {
       EXPECT_NE(cuda_stream(device), nullptr);
     }

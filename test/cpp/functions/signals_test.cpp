@@ -36,6 +36,8 @@ TEST(Filters, TakeOptionsForEachAxis) {
             (Samples{1, 2, 2, 4, 3, 3}));
   EXPECT_TRUE(array_equal(ndimage::rotate(x, 90, {1, 0}, true, {.order = 1}), rot90(x)));
   EXPECT_TRUE(allclose(signal::fftconvolve(x, x), signal::convolve2d(x, x), 0, 1e-13));
+  const Array ramp = arange(3000);
+  EXPECT_TRUE(array_equal(ndimage::median_filter(ramp, {101}, {.mode = Mode::Nearest}), ramp));
   EXPECT_THROW(ndimage::correlate(x, ones({3})), Error);
 }
 

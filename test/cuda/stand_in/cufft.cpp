@@ -143,7 +143,7 @@ FourierStatus cufftSetWorkArea(FourierHandle handle, void* workspace) {
 FourierStatus cufftXtExec(FourierHandle handle, void* input, void* output,
                           FourierDirection direction) {
   using stand_in::Complex;
-  using stand_in::DoubleComplex;
+  using Wide = stand_in::DoubleComplex;
   return fourier_call(__func__, [&] {
     const Transform& plan = transform_of(handle);
     require(plan.is_made, "the plan has not been made");
@@ -154,9 +154,9 @@ FourierStatus cufftXtExec(FourierHandle handle, void* input, void* output,
       case SingleFromReal: return execute<float, Complex>(plan, input, output, false);
       case SingleToReal: return execute<Complex, float>(plan, input, output, true);
       case DoubleComplex:
-        return execute<DoubleComplex, DoubleComplex>(plan, input, output, inverse);
-      case DoubleFromReal: return execute<double, DoubleComplex>(plan, input, output, false);
-      case DoubleToReal: return execute<DoubleComplex, double>(plan, input, output, true);
+        return execute<Wide, Wide>(plan, input, output, inverse);
+      case DoubleFromReal: return execute<double, Wide>(plan, input, output, false);
+      case DoubleToReal: return execute<Wide, double>(plan, input, output, true);
     }
   });
 }

@@ -163,17 +163,23 @@ def test_ranks(x, layout, data):
     compare("percentile_filter", x, data.draw(st.integers(-100, 100)), layout=layout, **options)
 
 
-@pytest.mark.parametrize("size", [2, 3, 7, 16, 33, 129, 200])
+@pytest.mark.parametrize("size", [2, 3, 7, 16, 23, 33, 200])
 def test_every_rank_of_a_line(size):
-    x = noise(260, "float32")
+    x = noise(1100, "float32")
     for rank in {0, 1, size // 3, -2, -1}:
         compare("rank_filter", x, rank, size, mode="nearest")
+
+
+def test_medians_of_each_kind_of_window():
+    for size in (5, (1, 27), (27, 1), 6):
+        compare("median_filter", noise((33, 35), "int8"), size)
 
 
 @pytest.mark.large
 def test_large_windows_and_images():
     compare("median_filter", noise((170, 150), "uint8"), 13)
-    compare("median_filter", noise((300, 200)), 7)
+    compare("median_filter", noise((300, 250)), 7)
+    compare("median_filter", noise((5, 3000), "int16"), (1, 101))
     compare("correlate", noise((300, 200)), noise((15, 15)))
     for name in ("uniform_filter1d", "minimum_filter1d", "maximum_filter1d"):
         compare(name, noise((3, 5000), "int32"), 777, origin=-5)

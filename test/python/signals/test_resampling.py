@@ -64,7 +64,8 @@ def test_rotations(x, angle, data):
 @given(images(TYPES, sides=(1, 14)), st.data())
 def test_zooms_and_shifts(x, data):
     factors = [data.draw(st.sampled_from([0.6, 1, 1.5, 2])) for _ in x.shape]
-    compare("zoom", x, data, factors, grid_mode=data.draw(st.booleans()))
+    grid_mode = x.dtype.kind != "c" and data.draw(st.booleans())  # SciPy would ignore it
+    compare("zoom", x, data, factors, grid_mode=grid_mode)
     compare("shift", x, data, [data.draw(st.sampled_from([0, 1, -2.5, 0.3, 20])) for _ in x.shape])
 
 

@@ -66,10 +66,13 @@ struct GammaArgument {
         whole(apply(Op::Rint, y)),
         rest(y - whole) {}
 
-  /// gamma(y) is gamma(2 + rest) times this, up to a whole part of `last`...
+  /// gamma(y) is gamma(2 + rest) times this, up to a whole part of `last`, a multiple of 4...
   Value rising(int last) const {
-    Value product = where(whole > 2, rest + 2, 1);
-    for (int k = 3; k < last; ++k) product = where(whole > k, product * (rest + k), product);
+    const auto factor = [&](int k) { return where(whole > k, rest + k, 1); };
+    Value product = factor(2) * factor(3);
+    for (int k = 4; k < last; k += 4) {  // in groups, which shortens the chain of products
+      product = product * ((factor(k) * factor(k + 1)) * (factor(k + 2) * factor(k + 3)));
+    }
     return product;
   }
 
@@ -104,19 +107,51 @@ Value log_gamma(const Value& x) {
   return where(is_inf(x), x, where(a.is_reflected, where(a.rest == 0, INFINITY, mirrored), direct));
 }
 
+struct TwoParts {
+  Value high;
+  Value low;
+};
+
+/// (y - 1/2) log(y) - y, for `y` from 23 to 200. An exponential follows, so it needs a dozen more bits
+/// than one number has. With y = 2^k m and s = (m - 1) / (m + 1), log(m) is 2 atanh(s).
+TwoParts stirling_exponent(const Value& y) {
+  constexpr double ln2_high = 0x1.62e42feep-1;
+  constexpr double ln2_low = 0x1.a39ef35793c76p-33;
+  constexpr double series[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11, 2.0 / 13,
+                               2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21, 2.0 / 23};
+  const auto by_octave = [&](double a, double b, double c, double d) {
+    return where(y < 45, a, where(y < 90, b, where(y < 180, c, y.like(d))));
+  };
+  const Value k = by_octave(5, 6, 7, 8);
+  const Value f = fma(y, by_octave(0x1p-5, 0x1p-6, 0x1p-7, 0x1p-8), -1);
+  const Value divisor = f + 2;
+  const Value inverse = 1 / divisor;
+  const Value s = f * inverse;
+  const Value s_error = (fma(-s, divisor, f) - s * (f - (divisor - 2))) * inverse;
+  const Value z = s * s;
+  const Value high = fma(k, ln2_high, s * 2);
+  const Value lost = fma(k, ln2_high, -high) + s * 2 + fma(s_error * 2, z + 1, k * ln2_low);
+  const Value low = fma(z * s, polynomial(z, series), lost);
+  const Value factor = y - 0.5;
+  const Value product = factor * high;
+  const Value exponent = product - y;
+  return {exponent, fma(factor, low, ((product - exponent) - y) + fma(factor, high, -product))};
+}
+
 /// The product covers every factorial that is exact. Beyond it there are two factors, since the
 /// reflected result may be finite where their product is not.
 Value gamma_function(const Value& x) {
-  constexpr int last_reduced = 23;
+  constexpr int last_reduced = 24;
   constexpr double root_two_pi = 2.5066282746310005024;
   const GammaArgument a(x);
   const Value is_far = a.whole > last_reduced;
   const Value inverse = fma(a.rest, polynomial(a.rest, terms::inverse_gamma), 1);
   const Value near = a.rising(last_reduced) / (inverse * a.falling());
   const Value y = where(is_far, at_most(a.y, 200), last_reduced);
-  const Value half_power = apply(Op::Pow, y, fma(y, 0.5, -0.25));
-  const Value decay = apply(Op::Exp, -y) * root_two_pi * apply(Op::Exp, a.stirling_remainder());
-  const Value first = where(is_far, half_power * decay, near);
+  const TwoParts exponent = stirling_exponent(y);
+  const Value half_power = apply(Op::Exp, exponent.high * 0.5);
+  const Value rest = apply(Op::Exp, exponent.low + a.stirling_remainder()) * root_two_pi;
+  const Value first = where(is_far, half_power * rest, near);
   const Value second = where(is_far, half_power, 1);
   const Value is_odd = apply(Op::Floor, a.whole * 0.5) * 2 != a.whole;
   const Value mirrored =
