@@ -139,7 +139,7 @@ def main() -> None:
             **{name: block(output_of(name)) for name in ("small_calls", "cold_start", "scaling")},
             **{
                 name: output_of(name)
-                for name in ("distributions", "dask_chunks", "profiler_overhead")
+                for name in ("signals", "distributions", "dask_chunks", "profiler_overhead")
             },
         )
     )

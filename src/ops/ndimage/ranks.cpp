@@ -22,8 +22,8 @@ namespace {
 using namespace detail;
 using namespace detail::image;
 
-/// A network's work grows faster than a selection's, but it is vectorised and fuses. Recording a large
-/// one has to be repaid, and the largest still fits one kernel.
+/// A network's work grows faster than a selection's, but it is vectorised and fuses. Recording a
+/// large one has to be repaid, and the largest still fits one kernel.
 bool suits_network(std::int64_t wires, std::int64_t elements) {
   return wires <= 9 || (wires <= 32 && elements >= 1 << 10) || (wires <= 81 && elements >= 1 << 16);
 }
@@ -209,9 +209,12 @@ Array ranked(std::string_view name, Array x, const Window& window, const FilterO
   Dims sizes = Dims::filled(padded.ndim(), 1);
   for (const Reach& reach : footprint.reaches) sizes[reach.axis] = reach.size;
   const auto line = std::ranges::find(sizes, sizes.product());
-  if (footprint.is_box() && line != sizes.end() && count > longest_line_network && padded.size() >= count &&
+  if (footprint.is_box() && line != sizes.end() && count > longest_line_network &&
+      padded.size() >= count &&
       backend(padded.device()).routines().contains(Routine::RunningRank)) {
-    return stored_as(select_along_line(std::move(padded), static_cast<int>(line - sizes.begin()), count, rank), dtype);
+    return stored_as(
+        select_along_line(std::move(padded), static_cast<int>(line - sizes.begin()), count, rank),
+        dtype);
   }
   if (suits_network(count, padded.size())) {
     if (has_keys) eval(padded = encode_keys(std::move(padded), false));

@@ -115,7 +115,9 @@ class Sampler {
     if (mode_ != Mode::Constant && mode_ != Mode::GridConstant)
       c = brought_inside(c, extent, mode_);
     // This also catches NaN, and numbers too large to bring inside.
-    const int slack = mode_ == Mode::Constant ? 0 : (mode_ == Mode::GridConstant || mode_ == Mode::Nearest ? 3 : 1);
+    const int slack = mode_ == Mode::Constant
+                          ? 0
+                          : (mode_ == Mode::GridConstant || mode_ == Mode::Nearest ? 3 : 1);
     Array is_near = (c >= -slack) & (c <= extent - 1 + slack);
     c = where(is_near, std::move(c), 0);
     is_inside_ = is_inside_ ? *std::move(is_inside_) & std::move(is_near) : std::move(is_near);

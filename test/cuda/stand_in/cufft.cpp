@@ -153,8 +153,7 @@ FourierStatus cufftXtExec(FourierHandle handle, void* input, void* output,
       case SingleComplex: return execute<Complex, Complex>(plan, input, output, inverse);
       case SingleFromReal: return execute<float, Complex>(plan, input, output, false);
       case SingleToReal: return execute<Complex, float>(plan, input, output, true);
-      case DoubleComplex:
-        return execute<Wide, Wide>(plan, input, output, inverse);
+      case DoubleComplex: return execute<Wide, Wide>(plan, input, output, inverse);
       case DoubleFromReal: return execute<double, Wide>(plan, input, output, false);
       case DoubleToReal: return execute<Wide, double>(plan, input, output, true);
     }

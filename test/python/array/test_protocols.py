@@ -20,6 +20,7 @@ LAZY = [
     "np.zeros_like(x)",
     "np.transpose(x)", "np.clip(x, 0, 1)", "np.asarray([1, 2], like=x)", "np.shape(x)",
     "np.linalg.matrix_transpose(x)", "np.full_like(x, 2, shape=(2,))", "np.result_type(x, 1)",
+    "np.fft.fftshift(x)",
 ]  # fmt: skip
 
 
@@ -33,7 +34,7 @@ def test_numpy_functions_stay_lazy(expression):
 
 
 ON_HOST = [
-    "np.fft.rfft(x)", "np.fft.fftshift(x)", "np.lib.scimath.sqrt(x)",
+    "np.i0(x)", "np.rollaxis(x, 1)", "np.lib.scimath.sqrt(x)",
     "np.pad(x, 1, lambda v, *rest: v.fill(1))", "np.add(x, x, order='F')",
     "np.add(x, 1, signature='dd->d')",
 ]  # fmt: skip

@@ -48,7 +48,7 @@ def test_every_public_name_exists():
 @pytest.mark.parametrize(
     "source",
     [
-        *("xp.fft.irfft2(xp.fft.rfft2(x))", "xp.polynomial.chebyshev.chebval(x, [1, 2])"),
+        *("xp.polynomial.legendre.legval(x, [2, 1])", "xp.polynomial.chebyshev.chebval(x, [1, 2])"),
         *(
             "xp.ma.masked_less(x, 0).mean()",
             "xp.emath.sqrt(x)",

@@ -49,7 +49,8 @@ RoutineTable host_routines() {
   RoutineTable table{{Routine::ComplexProduct, complex_product},
                      {Routine::Draw, draw_from_stream},
                      {Routine::Fourier, fourier_transform},
-                     {Routine::RunningRank, running_rank}, {Routine::SparseProduct, sparse_product}};
+                     {Routine::RunningRank, running_rank},
+                     {Routine::SparseProduct, sparse_product}};
   table.merge(sorting_routines());
   table.merge(factorisation_routines());
   return table;

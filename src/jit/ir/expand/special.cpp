@@ -112,8 +112,8 @@ struct TwoParts {
   Value low;
 };
 
-/// (y - 1/2) log(y) - y, for `y` from 23 to 200. An exponential follows, so it needs a dozen more bits
-/// than one number has. With y = 2^k m and s = (m - 1) / (m + 1), log(m) is 2 atanh(s).
+/// (y - 1/2) log(y) - y, for `y` from 23 to 200. An exponential follows, so it needs a dozen more
+/// bits than one number has. With y = 2^k m and s = (m - 1) / (m + 1), log(m) is 2 atanh(s).
 TwoParts stirling_exponent(const Value& y) {
   constexpr double ln2_high = 0x1.62e42feep-1;
   constexpr double ln2_low = 0x1.a39ef35793c76p-33;

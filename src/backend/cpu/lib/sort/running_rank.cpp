@@ -78,15 +78,16 @@ void rank_runs(const Call& call) {
   const std::int64_t size = from.length - results + 1;
   const std::int64_t stretch = std::max<std::int64_t>(4 * size, 1024);
   const std::int64_t stretches = (results + stretch - 1) / stretch;
-  Shares(from.count * stretches, 1).run([&](std::int64_t first, std::int64_t last, std::int64_t /*share*/) {
-    RunningRank<Key> ranker(size, call.attributes[0]);
-    for (std::int64_t task = first; task < last; ++task) {
-      const std::int64_t row = task / stretches;
-      const std::int64_t start = task % stretches * stretch;
-      ranker.run(call.data<Key>(0) + row * from.length + start, call.data<Key>(1) + row * results + start,
-                 std::min(stretch, results - start));
-    }
-  });
+  Shares(from.count * stretches, 1)
+      .run([&](std::int64_t first, std::int64_t last, std::int64_t /*share*/) {
+        RunningRank<Key> ranker(size, call.attributes[0]);
+        for (std::int64_t task = first; task < last; ++task) {
+          const std::int64_t row = task / stretches;
+          const std::int64_t start = task % stretches * stretch;
+          ranker.run(call.data<Key>(0) + row * from.length + start,
+                     call.data<Key>(1) + row * results + start, std::min(stretch, results - start));
+        }
+      });
 }
 
 }  // namespace
