@@ -19,7 +19,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(LAZYFIRE_LIBRARY_DIR "${PROJECT_BINARY_DIR}/lib")
 
 # Without contraction, host scalar arithmetic gives the same bits as kernels and NumPy.
-add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno -fno-semantic-interposition
+  -fno-plt)
 if(LAZYFIRE_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -240,7 +240,7 @@ def supported():
             *section("lazyfire.fft", _core.fft),
             "## lazyfire.scipy",
             "",
-            "These have SciPy's signatures. [Signals, images and sparse matrices](signals.md) has the rest.",
+            "These have SciPy's signatures. [Their guide](signals.md) has the rest.",
             "",
             "| Module | Functions |",
             "|---|---|",

@@ -1,9 +1,6 @@
 #include "core/lock.h"
 
-#include <linux/futex.h>
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -14,40 +11,14 @@
 #include <vector>
 
 #include "core/embedding.h"
+#include "core/support/biased_mutex.h"
 
 namespace lazyfire::detail {
 
 namespace {
 
-// Every operation takes the lock, nearly always uncontended, and std::mutex then spends fifty
-// instructions where this spends four.
-class LightMutex {
- public:
-  void lock() {
-    State seen = State::Free;
-    if (!state_.compare_exchange_strong(seen, State::Held, std::memory_order_acquire)) contend();
-  }
-  void unlock() {
-    if (state_.exchange(State::Free) == State::Wanted) wake();
-  }
-
- private:
-  enum class State : int { Free, Held, Wanted };  // NOLINT(performance-enum-size): a futex's size
-
-  [[gnu::noinline]] void contend() {
-    while (state_.exchange(State::Wanted) != State::Free) {
-      syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, static_cast<int>(State::Wanted), nullptr);
-    }
-  }
-  [[gnu::noinline]] void wake() { syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1); }
-
-  std::atomic<State> state_ = State::Free;
-};
-
 struct LockState {
-  LightMutex mutex;
-  std::atomic<void*> owner = nullptr;
-  int depth = 0;
+  BiasedMutex mutex;
   int unlocked_work = 0;
   int waiting_forks = 0;
   std::uint64_t epoch = 0;  // advances whenever something that a thread may wait for happens
@@ -64,23 +35,14 @@ union ImmortalLockState {
 [[gnu::init_priority(200)]] ImmortalLockState immortal;
 
 void acquire_lock(int depth) {
-  LockState& state = immortal.state;
-  state.mutex.lock();
-  state.owner.store(__builtin_thread_pointer(), std::memory_order_relaxed);
-  state.depth = depth;
+  immortal.state.mutex.lock();
+  GraphLock::holder.thread.store(__builtin_thread_pointer(), std::memory_order_relaxed);
+  GraphLock::holder.depth = depth;
 }
 
 void release_lock() {
-  immortal.state.owner.store(nullptr, std::memory_order_relaxed);
+  GraphLock::holder.thread.store(nullptr, std::memory_order_relaxed);
   immortal.state.mutex.unlock();
-}
-
-void enter_lock() {
-  if (immortal.state.owner.load(std::memory_order_relaxed) == __builtin_thread_pointer()) {
-    ++immortal.state.depth;
-  } else {
-    acquire_lock(1);
-  }
 }
 
 // Forks and the exit wait for unlocked work, so it must not run actions that wait for the GIL.
@@ -93,21 +55,12 @@ constinit thread_local bool is_in_unlocked_work = false;
   for (const auto& action : actions) action();
 }
 
-void leave_lock() {
-  if (--immortal.state.depth > 0) return;
-  if (immortal.state.deferred.empty()) {
-    release_lock();
-  } else {
-    release_and_run_deferred();
-  }
-}
-
 // The GIL comes back before the lock does, since no thread may wait for the GIL under the lock.
 void outside_lock_and_gil(FunctionRef<void()> body) {
   struct Relock {
     int depth;
     ~Relock() { acquire_lock(depth); }
-  } const relock{immortal.state.depth};
+  } const relock{GraphLock::holder.depth};
   release_lock();
   void* token = host_hooks.begin_blocking != nullptr ? host_hooks.begin_blocking() : nullptr;
   body();
@@ -136,7 +89,7 @@ bool wait_for_next_epoch(bool (*gives_up)()) {
 }
 
 void drain_before_fork() {
-  enter_lock();
+  GraphLock::enter();
   ++immortal.state.waiting_forks;
   while (immortal.state.unlocked_work > 0) wait_for_next_epoch(nullptr);
 }
@@ -144,24 +97,27 @@ void drain_before_fork() {
 void resume_parent() {
   --immortal.state.waiting_forks;
   advance_epoch();
-  leave_lock();
+  GraphLock::leave();
 }
 
 void resume_child() {
   // The parent's waiters do not exist here.
   new (&immortal.state.epoch_changed) std::condition_variable_any;
   immortal.state.waiting_forks = 0;
-  leave_lock();
+  GraphLock::leave();
 }
 
 }  // namespace
 
-GraphLock::GraphLock() {
-  enter_lock();
+constinit GraphLock::Holder GraphLock::holder;
+
+void GraphLock::take() {
+  acquire_lock(1);
 }
 
-GraphLock::~GraphLock() {
-  leave_lock();
+void GraphLock::give_up() {
+  if (!immortal.state.deferred.empty()) return release_and_run_deferred();
+  release_lock();
 }
 
 void run_unlocked(FunctionRef<void()> work, FunctionRef<void(bool)> finish) {

@@ -1,19 +1,39 @@
 // The one lock that guards the graph, and the ways to leave it for long work.
 #pragma once
 
+#include <atomic>
 #include <functional>
 
 #include "core/support/function_ref.h"
 
 namespace lazyfire::detail {
 
-/// Holds the lock for a scope. A thread may nest these.
+/// Holds the lock for a scope. A thread may nest these, which most operations do several times.
 class GraphLock {
  public:
-  GraphLock();
+  struct Holder {
+    std::atomic<void*> thread = nullptr;
+    int depth = 0;
+  };
+
+  GraphLock() { enter(); }
   GraphLock(const GraphLock&) = delete;
   GraphLock& operator=(const GraphLock&) = delete;
-  ~GraphLock();
+  ~GraphLock() { leave(); }
+
+  // The rest is for lock.cpp.
+  static void enter() {
+    if (holder.thread.load(std::memory_order_relaxed) != __builtin_thread_pointer()) return take();
+    ++holder.depth;
+  }
+  static void leave() {
+    if (--holder.depth == 0) give_up();
+  }
+  static Holder holder;
+
+ private:
+  static void take();
+  static void give_up();
 };
 
 /// Fork handlers run in reverse order of registration. Call this after registering or loading any

@@ -62,7 +62,7 @@ def _or_scipy(ours: Callable[..., Any], module: str, name: str) -> Callable[...,
 
 
 def complete_from_scipy(scope: dict[str, Any], submodules: Iterable[str] = ()) -> None:
-    """Lets SciPy take what the native functions of one of our modules refuse, and all other names."""
+    """Lets SciPy take what one of our modules' native functions refuse, and all other names."""
     module = scope["__name__"]
     for name, value in scope.items():
         if isinstance(value, _core._Function) and not name.startswith("_"):

@@ -25,6 +25,9 @@ namespace {
 
 // Waking a worker takes about as long as this much work, a few microseconds.
 constexpr double least_work_per_task = 1e5;
+// With less than this, moving the data between the cores' caches costs more than a second one
+// saves.
+constexpr double least_shared_work = 5e5;
 // A few tasks for each thread even out their speeds...
 constexpr int tasks_per_thread = 8;
 // ...and no task is so long that an interrupt has to wait for it, even on the data that make
@@ -132,7 +135,7 @@ class StageRun {
     if (const std::int64_t grain = settings().cpu_block_dim; grain > 0) {
       return divide_up(iterations(), std::min(grain, iterations()));
     }
-    if (work < 2 * least_work_per_task) return 1;
+    if (work < least_shared_work) return 1;
     const int threads = thread_count();
     const double balanced = threads == 1 ? 1 : threads * tasks_per_thread;
     const auto tasks = static_cast<std::int64_t>(

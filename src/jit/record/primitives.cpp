@@ -166,7 +166,7 @@ Array uninitialized(const Dims& shape, DType dtype, Device device) {
   return wrap(std::move(node));
 }
 
-Array fill(const Dims& shape, Scalar value, Device device) {
+[[gnu::flatten]] Array fill(const Dims& shape, Scalar value, Device device) {
   constexpr std::int64_t most_filled_at_once = 64;
   const GraphLock lock;
   NodeRef node = source_node(Op::Copy, shape, value.dtype(), device);

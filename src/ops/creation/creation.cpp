@@ -70,7 +70,8 @@ Array empty(const Dims& shape, std::optional<DType> dtype, std::optional<Device>
   return jit::uninitialized(shape, or_default_float(dtype), or_default_device(device));
 }
 
-Array zeros(const Dims& shape, std::optional<DType> dtype, std::optional<Device> device) {
+[[gnu::flatten]] Array zeros(const Dims& shape, std::optional<DType> dtype,
+                             std::optional<Device> device) {
   return jit::fill(shape, Scalar(0).cast(or_default_float(dtype)), or_default_device(device));
 }
 

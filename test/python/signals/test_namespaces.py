@@ -30,8 +30,9 @@ def test_names_and_signatures_are_scipys(name):
 
 
 def test_other_names_are_scipys():
-    from lazyfire.scipy import ndimage, signal, stats
     from lazyfire.scipy.linalg import expm
+
+    from lazyfire.scipy import ndimage, signal, stats
 
     labels, count = ndimage.label(lf.eye(3))
     results = labels, expm(lf.eye(2)), signal.windows.hann(4)
@@ -48,7 +49,8 @@ def test_without_scipy():
     from lazyfire.scipy import fft, ndimage, signal, sparse, special
 
     x = lf.ones((4, 4))
-    print(fft.fft2(x)[0, 0].real, ndimage.zoom(x, 2).sum().round(), signal.fftconvolve(x, x).max().round())
+    print(fft.fft2(x)[0, 0].real, ndimage.zoom(x, 2).sum().round(), end=' ')
+    print(signal.fftconvolve(x, x).max().round())
     print((sparse.csr_array(x) @ x).sum(), special.gamma(5), special.logsumexp(x[0, :1]))
     for attempt in (lambda: ndimage.label, lambda: ndimage.zoom(x, 2, order=2)):
         try:

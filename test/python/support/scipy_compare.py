@@ -66,7 +66,7 @@ def check_scipy(module, program, *inputs, layout="dense", rtol=0.0, atol=0.0):
 def check_scipy_raises(module, program, *inputs, match):
     __tracebackhide__ = True
     theirs, ours = modules(module)
-    with pytest.raises(Exception) as expected:  # noqa: B017
+    with pytest.raises(Exception) as expected:
         program(theirs, *inputs)
     with pytest.raises(expected.type, match=match):
         program(ours, *map(lf.array, inputs))

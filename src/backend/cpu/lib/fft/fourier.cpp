@@ -1,4 +1,6 @@
 // The Fourier routines: the cache of plans, and real transforms in terms of complex ones.
+#include <bit>
+#include <cstring>
 #include <optional>
 #include <tuple>
 
@@ -57,7 +59,6 @@ void complex_transform(const Call& call) {
 template <bool Inverse, class T>
 void untangle(const Roots& roots, std::int64_t half, const std::complex<T>* from,
               std::complex<T>* to, std::int64_t first, std::int64_t last) {
-  using Complex = std::complex<T>;
   if (first == 0) {
     const T a = from[0].real();
     const T b = Inverse ? from[half].real() : from[0].imag();
@@ -65,16 +66,21 @@ void untangle(const Roots& roots, std::int64_t half, const std::complex<T>* from
     if (!Inverse) to[half] = a - b;
     first = 1;
   }
+  using Parts [[gnu::vector_size(2 * sizeof(T))]] = T;
   constexpr T scale = Inverse ? 1 : 0.5;
+  constexpr Parts conjugated{1, -1};
   for (std::int64_t k = first; k < last; ++k) {
-    const Complex a = from[k];
-    const Complex b = from[half - k];
-    const Complex root = roots.at<T>(k);
-    const Complex even(a.real() + b.real(), a.imag() - b.imag());
-    const Complex odd = times(Complex(a.imag() + b.imag(), b.real() - a.real()),
-                              Inverse ? Complex(-root.real(), root.imag()) : root);
-    to[k] = {scale * (even.real() + odd.real()), scale * (even.imag() + odd.imag())};
-    to[half - k] = {scale * (even.real() - odd.real()), scale * (odd.imag() - even.imag())};
+    const auto a = std::bit_cast<Parts>(from[k]);
+    const Parts b = std::bit_cast<Parts>(from[half - k]) * conjugated;
+    const std::complex<T> root = roots.at<T>(k);
+    const Parts even = a + b;
+    const Parts gap = a - b;
+    const Parts turned = Parts{gap[1], gap[0]} * (Inverse ? -conjugated : conjugated);
+    const Parts odd = gap * root.imag() + turned * root.real();
+    const Parts low = (even + odd) * scale;
+    const Parts high = (even - odd) * (conjugated * scale);
+    std::memcpy(static_cast<void*>(to + k), &low, sizeof(Parts));
+    std::memcpy(static_cast<void*>(to + half - k), &high, sizeof(Parts));
   }
 }
 
