@@ -126,17 +126,27 @@ def measure_library(library: str, device: str) -> None:
         print(json.dumps([name, measure_row(tools, row, operands)]), flush=True)
 
 
-def run_library(library: str, device: str, seconds: float) -> dict[str, Any]:
-    command = [sys.executable, __file__, f"--device={device}", f"--library={library}"]
+def rows_within(
+    deadline: float, script: list[str], libraries: list[str]
+) -> dict[str, dict[str, Any]]:
+    """Runs a script with each library as its last argument, and collects the rows that it prints."""
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-    try:
-        lines = subprocess.run(
-            command, stdout=subprocess.PIPE, env=environment, timeout=seconds
-        ).stdout
-    except subprocess.TimeoutExpired as expired:
-        print(f"{library} ran out of time", file=sys.stderr)
-        lines = expired.stdout or b""
-    return dict(json.loads(line) for line in lines.splitlines() if line.endswith(b"}]"))
+    results = {}
+    for position, library in enumerate(libraries):
+        # Each may use twice its share of what is left, since most need far less.
+        seconds = min(1, 2 / (len(libraries) - position + 1)) * (deadline - time.time())
+        command = [sys.executable, *script, library]
+        try:
+            lines = subprocess.run(
+                command, stdout=subprocess.PIPE, env=environment, timeout=seconds
+            ).stdout
+        except subprocess.TimeoutExpired as expired:
+            print(f"{library} ran out of time", file=sys.stderr)
+            lines = expired.stdout or b""
+        results[library] = dict(
+            json.loads(line) for line in lines.splitlines() if line.endswith(b"}]")
+        )
+    return results
 
 
 def agrees(got: dict[str, Any], want: dict[str, Any]) -> bool:

@@ -46,21 +46,24 @@ def _collected_by_vmap(vmap: Callable, run: Callable) -> Callable | None:
 def jax_call(jax: ModuleType, name: str, row: Row, inputs: tuple) -> Call:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_enable_x64", True)
-    arrays = [jax.numpy.asarray(x) for x in inputs if isinstance(x, np.ndarray)]
     if product := _sliced_product(row.run):
-        compiled = jax.jit(product)
+        compiled, arrays = jax.jit(product), [*map(jax.numpy.asarray, inputs)]
         return lambda: _each_slice(compiled, *arrays).block_until_ready()
+    return jitted(jax, row.run, inputs)
+
+
+def jitted(jax: ModuleType, run: Callable[..., Any], inputs: tuple) -> Call:
+    arrays = [jax.numpy.asarray(x) for x in inputs if isinstance(x, np.ndarray)]
 
     def traced(*tracers: Any) -> Any:
         rest = iter(tracers)
-        return row.run(jax.numpy, *(next(rest) if isinstance(x, np.ndarray) else x for x in inputs))
+        return run(jax.numpy, *(next(rest) if isinstance(x, np.ndarray) else x for x in inputs))
 
-    function = _collected_by_vmap(jax.vmap, row.run) or traced
-    if name not in kernels.KERNELS:
-        try:
-            jax.eval_shape(function, *arrays)
-        except (TypeError, AttributeError, IndexError, NotImplementedError):
-            return None  # the program writes in place, branches on data or needs more of NumPy
+    function = _collected_by_vmap(jax.vmap, run) or traced
+    try:
+        jax.eval_shape(function, *arrays)
+    except (TypeError, AttributeError, IndexError, NotImplementedError):
+        return None  # the program writes in place, branches on data or needs more of NumPy
     compiled = jax.jit(function)
     return lambda: jax.block_until_ready(compiled(*arrays))
 

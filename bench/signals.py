@@ -71,7 +71,8 @@ def median(size: int, dtype: str) -> Row:
 def laplacian(m: Any, side: int) -> Any:
     theirs = import_module("scipy.sparse")
     line = theirs.diags_array([-1.0, 2, -1], offsets=[-1, 0, 1], shape=(side, side))
-    return m.sparse.csr_array(theirs.kronsum(line, line))
+    kind = m.sparse.csr_matrix if m.xp.__name__ == "cupy" else m.sparse.csr_array
+    return kind(theirs.csr_matrix(theirs.kronsum(line, line)))
 
 
 ROWS = {
@@ -127,12 +128,17 @@ def inputs_of(xp: ModuleType, row: Row) -> list[Any]:
     return [xp.array((rng.random(shape) * scale).astype(row.dtype)) for shape in row.shapes]
 
 
-def measure(xp: ModuleType, column: str, names: list[str]) -> dict[str, tuple[float, Any]]:
-    """The seconds for each row that this column has, and a sample of the result."""
-    top = "lazyfire.scipy" if xp is not np else "scipy"
+def modules_of(xp: ModuleType) -> SimpleNamespace:
+    top = {"numpy": "scipy", "lazyfire": "lazyfire.scipy", "cupy": "cupyx.scipy"}[xp.__name__]
     parts = ("fft", "ndimage", "signal", "sparse", "special")
     m = SimpleNamespace(xp=xp, **{part: import_module(f"{top}.{part}") for part in parts})
     m.matrix = laplacian(m, 700)
+    return m
+
+
+def measure(xp: ModuleType, column: str, names: list[str]) -> dict[str, tuple[float, Any]]:
+    """The seconds for each row that this column has, and a sample of the result."""
+    m = modules_of(xp)
     workers = len(os.sched_getaffinity(0)) if column == "threaded" else 1
     results = {}
     for name in names:

@@ -48,6 +48,7 @@ PROPERTIES = {
     "data": "memoryview",
     "ctypes": "Any",
     "__array_interface__": "dict[str, Any]",
+    "__cuda_array_interface__": "dict[str, Any]",
 }
 SETTERS = {
     "shape": "ShapeLike",

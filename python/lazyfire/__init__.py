@@ -49,6 +49,7 @@ _follow_imports(
         "dask.array": "lazyfire._dask.chunks",
         "numba": "lazyfire._numba",
         "scipy.sparse": "lazyfire._scipy_sparse",
+        "scipy.sparse.linalg": "lazyfire._scipy_superlu",
         "scipy.special": "lazyfire._scipy_special",
         "threadpoolctl": "lazyfire._threadpoolctl",
     }

@@ -63,6 +63,8 @@ def compile_loops(own_package: str | None) -> None:
 class _Scipy(ModuleType):
     """SciPy, with our modules in place of four of its own."""
 
+    __doc__ = property(lambda self: sys.modules["scipy"].__doc__)  # type: ignore[assignment]
+
     def __getattr__(self, name: str) -> Any:
         if name in _REPLACED_IN_SCIPY:
             return import_module(f"lazyfire.scipy.{name}")
@@ -76,6 +78,7 @@ def replace_numpy(own_package: str | None) -> None:
     """From now on `import numpy` gives lazyfire, except in installed packages but `own_package`."""
     python_import = builtins.__import__
     scipy = _Scipy("scipy")
+    vars(scipy).clear()  # so that even its name and its specification are the real one's
 
     def is_users(scope: dict[str, Any]) -> bool:
         return _is_users(scope.get("__name__"), scope.get("__file__"), own_package)

@@ -1,16 +1,19 @@
 """Makes one of SciPy's CSR matrices times one of our arrays a product of ours.
 
-SciPy has no protocol for that: its operators convert any operand that they can.
+SciPy has no protocol for that: its operators convert any operand that they can. This also has it
+count our `csr_array` as sparse.
 """
 
 import sys
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 from scipy import sparse  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
 from lazyfire import _core
 from lazyfire._callers import Caller, caller_in
+from lazyfire.scipy._csr import csr_array
 
 
 def _is_ours_to_multiply(matrix: Any, dense: _core.Array) -> bool:
@@ -37,3 +40,4 @@ def _try_ours_first(kind: type, name: str) -> None:
 _try_ours_first(sparse.csr_array, "__matmul__")
 _try_ours_first(sparse.csr_matrix, "__matmul__")
 _try_ours_first(sparse.csr_matrix, "__mul__")
+import_module("scipy._lib._sparse").SparseABC.register(csr_array)

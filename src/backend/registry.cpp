@@ -43,6 +43,10 @@ int device_count(Device::Kind kind) {
   return kind == Device::Kind::Cpu ? 1 : cuda_backend::device_count();
 }
 
+Device device_holding(const void* address) {
+  return cuda_backend::device_holding(address);
+}
+
 void synchronize_devices() {
   cpu_backend::host_backend().synchronize();
   for (const std::atomic<Backend*>& slot : open_gpus) {

@@ -1,6 +1,7 @@
 // What a device provides: memory, a compiler for the kernel IR, and its libraries.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -60,7 +61,18 @@ class Backend {
   /// Between two disjoint ranges on this device.
   virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
 
+  /// From another device of this kind, in order with the work of both.
+  virtual void copy_from(Backend& /*source*/, void* to, const void* from, std::size_t bytes) {
+    copy(to, from, bytes);
+  }
+
   virtual void synchronize() = 0;
+
+  /// Puts all earlier work on the `stream`. Some may be held back, unless `shared_on_devices`.
+  virtual void submit() {}
+
+  /// Later work waits for what is now on another library's stream.
+  virtual void follow(void* /*stream*/) {}
 
   virtual Compiler& compiler() = 0;
   virtual Blas& blas() = 0;
@@ -85,6 +97,9 @@ class Backend {
   virtual std::string describe() { return {}; }
 };
 
+/// How many buffers outside the host's memory have another owner.
+extern std::atomic<int> shared_on_devices;
+
 // These are defined in backend/registry.cpp, the only file that names a concrete backend.
 
 extern const Traits traits_by_kind[];
@@ -100,6 +115,9 @@ Compiler& offline_compiler(Device::Kind kind);
 
 /// How many devices of this kind are usable.
 int device_count(Device::Kind kind);
+
+/// The GPU whose memory this is. Throws ValueError if there is none.
+Device device_holding(const void* address);
 
 /// Waits for every device that has been opened.
 void synchronize_devices();

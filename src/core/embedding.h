@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include "lazyfire/error.h"
 
@@ -33,6 +35,9 @@ extern HostHooks host_hooks;
 /// The most freed host memory to keep for reuse. A host that budgets the process's memory lowers
 /// it.
 extern std::atomic<std::size_t> host_cache_limit;
+
+/// Where the host's packages are, and so NVIDIA's libraries may be. Set before any array exists.
+std::vector<std::string>& package_folders();
 
 struct Interrupted : Error {
   Interrupted() : Error("evaluation was interrupted") {}

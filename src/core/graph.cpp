@@ -55,9 +55,14 @@ void detach_operands(Node& node, Edge*& orphans) noexcept {
   if (node.watched_bytes > 0) unwatch(node);
 }
 
+void unlist_as_shared(Node& node) noexcept {
+  registry().shared.erase({start_of(node), &node});
+  if (!node.device.is_cpu()) --shared_on_devices;
+}
+
 // A lender and a permanent export stay for as long as the node does.
 [[gnu::noinline]] void forget_sharers(Node& node) noexcept {
-  registry().shared.erase({start_of(node), &node});
+  unlist_as_shared(node);
   if (node.is_lent) --registry().borrowed;
 }
 
@@ -67,6 +72,8 @@ void free_node(Node* node) noexcept {
 }
 
 }  // namespace
+
+constinit std::atomic<int> shared_on_devices = 0;
 
 Buffer::Buffer(Device device, std::int64_t bytes, bool is_untouched) : bytes_(bytes) {
   Backend& owner = backend(device);
@@ -174,13 +181,14 @@ void add_sharer(Node& node) {
     registry().largest_shared =
         std::max(registry().shared.empty() ? 0 : registry().largest_shared, node.bytes());
     registry().shared.emplace(start_of(node), &node);
+    if (!node.device.is_cpu()) ++shared_on_devices;
   }
   ++node.sharers;
   if (node.extras != nullptr) node.extras->forget();
 }
 
 void remove_sharer(Node& node) noexcept {
-  if (--node.sharers == 0) registry().shared.erase({start_of(node), &node});
+  if (--node.sharers == 0) unlist_as_shared(node);
 }
 
 void add_lender(Node& node) {

@@ -19,7 +19,7 @@ else()
   set_target_properties(cuda_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
   file(MAKE_DIRECTORY "${folder}")
   foreach(name libcuda.so.1 libnvrtc.so.13 libcublas.so.13 libcusolver.so.12 libcufft.so.12
-               libcusparse.so.12)
+               libcusparse.so.12 libnvrtc.so.12 libcublas.so.12 libcusolver.so.11 libcufft.so.11)
     file(CREATE_LINK libcuda_stand_in.so "${folder}/${name}" SYMBOLIC)
   endforeach()
 endif()
@@ -34,10 +34,11 @@ endif()
 find_path(LAZYFIRE_CUPTI_INCLUDE cupti_range_profiler.h HINTS ENV CUDA_HOME /usr/local/cuda
   PATH_SUFFIXES include extras/CUPTI/include)
 if(LAZYFIRE_CUDA_INCLUDE AND LAZYFIRE_CUPTI_INCLUDE AND TARGET cuda_stand_in)
-  add_library(cupti_stand_in MODULE cupti_stand_in.cpp)
+  add_library(cupti_stand_in SHARED cupti_stand_in.cpp)
   target_include_directories(cupti_stand_in SYSTEM PRIVATE
     "${LAZYFIRE_CUDA_INCLUDE}" "${LAZYFIRE_CUPTI_INCLUDE}")
   set_target_properties(cupti_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${folder}")
   file(CREATE_LINK libcupti_stand_in.so "${folder}/libcupti.so.13" SYMBOLIC)
-  add_dependencies(cuda_stand_in cupti_stand_in)
+  # A library that is open already comes before NVIDIA's wheels.
+  target_link_libraries(cuda_stand_in PRIVATE "-Wl,--no-as-needed" cupti_stand_in)
 endif()

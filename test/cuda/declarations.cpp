@@ -2,6 +2,7 @@
 // Compiling this file is the test.
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cudaTypedefs.h>
 #include <cufftXt.h>
 #include <cusolverDn.h>
 #include <cusparse.h>
@@ -13,6 +14,10 @@
 #include "backend/cuda/lib/cufft.h"
 #include "backend/cuda/lib/cusolver.h"
 #include "backend/cuda/lib/cusparse.h"
+
+// Drivers before 12.8 have only the first form of this function.
+#undef cuEventElapsedTime
+extern "C" std::remove_pointer_t<PFN_cuEventElapsedTime_v2000> cuEventElapsedTime;
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -51,8 +56,8 @@ LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, D, dot)
 LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, C, dotu)
 LAZYFIRE_CUBLAS_TYPED_API(LAZYFIRE_CHECK, Z, dotu)
 LAZYFIRE_CUSOLVER_API(LAZYFIRE_CHECK)
-LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, D, orgqr, syevd)
-LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, Z, ungqr, heevd)
+LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, D, orgqr, syev)
+LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CHECK, Z, ungqr, heev)
 LAZYFIRE_CUFFT_API(LAZYFIRE_CHECK)
 LAZYFIRE_CUSPARSE_API(LAZYFIRE_CHECK)
 
@@ -77,6 +82,15 @@ static_assert(sizeof(PoolProperties) == sizeof(CUmemPoolProps));
 static_assert(offsetof(PoolProperties, device) == offsetof(CUmemPoolProps, location.id));
 static_assert(same(PoolProperties().allocation_type, CU_MEM_ALLOCATION_TYPE_PINNED));
 static_assert(same(PoolProperties().location_type, CU_MEM_LOCATION_TYPE_DEVICE));
+static_assert(same(PointerAttribute::DeviceIndex, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
+static_assert(sizeof(PoolAccess) == sizeof(CUmemAccessDesc));
+static_assert(offsetof(PoolAccess, rights) == offsetof(CUmemAccessDesc, flags));
+static_assert(same(PoolAccess().rights, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+static_assert(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS));
+static_assert(offsetof(KernelNode, block) == offsetof(CUDA_KERNEL_NODE_PARAMS, blockDimX));
+static_assert(offsetof(KernelNode, parameters) == offsetof(CUDA_KERNEL_NODE_PARAMS, kernelParams));
+static_assert(same(MathMode::Default, CUBLAS_DEFAULT_MATH) &&
+              same(MathMode::Pedantic, CUBLAS_PEDANTIC_MATH));
 static_assert(same(BlasStatus::AllocationFailed, CUBLAS_STATUS_ALLOC_FAILED));
 static_assert(same(Transpose::No, CUBLAS_OP_N) && same(Transpose::Yes, CUBLAS_OP_T));
 static_assert(same(PointerMode::Host, CUBLAS_POINTER_MODE_HOST));

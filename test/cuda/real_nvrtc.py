@@ -1,7 +1,7 @@
 """Compiles generated kernels with NVIDIA's own NVRTC, which needs no GPU.
 
 As a program, it takes the folder in which the stand-in saved the kernels of a test run
-(STAND_IN_SOURCES), and compiles for sm_80 and sm_90 a selection that contains every kind of
+(STAND_IN_SOURCES), and compiles with CUDA 12 and 13 a selection that contains every kind of
 statement found in any of them.
 """
 
@@ -14,48 +14,49 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ARCHITECTURES = ("sm_80", "sm_90")
+ARCHITECTURES = {"sm_80": 12, "sm_90": 13}  # and the release of CUDA that compiles for each
 
 
 class CompileError(Exception):
     pass
 
 
-def library_path():
-    """NVIDIA's wheel, or else the toolkit. The bare name would find the stand-in."""
-    folders = [Path(entry, "nvidia/cu13/lib") for entry in sys.path]
-    folders.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
-    for folder in folders:
-        if (folder / "libnvrtc.so.13").exists():
-            return folder / "libnvrtc.so.13"
-    raise FileNotFoundError("NVRTC is missing: pip install 'nvidia-cuda-nvrtc>=13,<14'")
+def library_path(release):
+    """NVIDIA's wheel. The bare name would find the stand-in."""
+    name = f"nvidia/{'cu13' if release == 13 else 'cuda_nvrtc'}/lib/libnvrtc.so.{release}"
+    for entry in sys.path:
+        if Path(entry, name).exists():
+            return Path(entry, name)
+    raise FileNotFoundError(f"{name} is missing: pip install 'lazyfire[test]'")
 
 
 @functools.cache
-def _library():
-    for builtins in library_path().parent.glob("libnvrtc-builtins.so.13.*"):
+def _library(release):
+    for builtins in library_path(release).parent.glob(f"libnvrtc-builtins.so.{release}.*"):
         ctypes.CDLL(builtins)
-    return ctypes.CDLL(library_path())
+    return ctypes.CDLL(library_path(release))
 
 
-def _output(program, kind):
+def _output(nvrtc, program, kind):
     size = ctypes.c_size_t()
-    getattr(_library(), f"nvrtcGet{kind}Size")(program, ctypes.byref(size))
+    getattr(nvrtc, f"nvrtcGet{kind}Size")(program, ctypes.byref(size))
     buffer = ctypes.create_string_buffer(size.value)
-    getattr(_library(), f"nvrtcGet{kind}")(program, buffer)
+    getattr(nvrtc, f"nvrtcGet{kind}")(program, buffer)
     return buffer.raw
 
 
-def compile_to_ptx(source, options):
-    """Goes all the way to machine code, and gives the PTX on the way."""
-    nvrtc, program = _library(), ctypes.c_void_p()
+def compile_to_ptx(source, architecture, options=()):
+    """Goes all the way to machine code. Gives the PTX, and then the assembler's report."""
+    nvrtc, program = _library(ARCHITECTURES[architecture]), ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
     try:
+        options = [f"--gpu-architecture={architecture}", "--ptxas-options=-v", *options]
         words = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
         failed = nvrtc.nvrtcCompileProgram(program, len(options), words)
-        if failed or not _output(program, "CUBIN").startswith(b"\x7fELF"):
-            raise CompileError(_output(program, "ProgramLog").decode())
-        return _output(program, "PTX").decode()
+        log = _output(nvrtc, program, "ProgramLog").decode()
+        if failed or not _output(nvrtc, program, "CUBIN").startswith(b"\x7fELF"):
+            raise CompileError(log)
+        return _output(nvrtc, program, "PTX").decode() + log
     finally:
         nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
 
@@ -64,7 +65,7 @@ def compile_saved(path, architecture):
     """The first line of a saved kernel is a comment with the options that lazyfire gave."""
     source = Path(path).read_text()
     options = source.partition("\n")[0].split()[1:]
-    return compile_to_ptx(source, [f"--gpu-architecture={architecture}", *options])
+    return compile_to_ptx(source, architecture, options)
 
 
 def _statement_kinds(source):
@@ -106,7 +107,8 @@ def main():
     if not saved:
         parser.error(f"there are no kernels in {options.folder}")
     chosen = saved if options.all else covering_selection(saved)
-    _library()
+    for release in ARCHITECTURES.values():
+        _library(release)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [(path, architecture) for path in chosen for architecture in ARCHITECTURES]
         complaints = list(filter(None, pool.map(_complaint, jobs)))

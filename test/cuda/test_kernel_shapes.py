@@ -125,7 +125,30 @@ def test_neither_block_size_nor_alignment_changes_the_bits(threads):
         lf.init(gpu_block_dim=0)
 
 
-@pytest.mark.parametrize("shape", [(37, 10), (9, 100), (BUSY // 64, 1100)])
+ROWS_IN_REGISTERS = [
+    (BUSY // 8, 32),
+    (BUSY // 16, 200),
+    (BUSY // 256 + 1, 8192),
+    (BUSY // 64, 1100),
+]
+
+
+@pytest.mark.parametrize("shape", ROWS_IN_REGISTERS)
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_rows_that_stay_in_registers(shape, dtype):
+    x = sample(shape, dtype)
+    check(lambda xp, x: (x.sum(1), x.argmax(1), x == x.max(1, keepdims=True)), x)
+    check(lambda xp, x: (x != x[::-1]) * x.sum(1, keepdims=True) + x[0], x)
+
+
+@pytest.mark.parametrize("shape", ROWS_IN_REGISTERS)
+def test_a_sum_has_the_same_bits_from_registers(shape):
+    x = noise(shape, "float32")
+    shifted = lf.asarray(np.concatenate([x[:, :1], x], axis=1))[:, 1:]
+    np.testing.assert_array_equal(lf.asarray(x).sum(1), shifted.sum(1))
+
+
+@pytest.mark.parametrize("shape", [(37, 10), (9, 100), (9, 1101), *ROWS_IN_REGISTERS])
 def test_softmax_in_place(shape):
     def program(xp, x):
         e = xp.exp(x - x.max(1, keepdims=True))
@@ -198,6 +221,22 @@ def test_contended_folds(dtype, name):
     check(program, sample(7, dtype), np.arange(70) % 7, values)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype"), [("add", "int16"), ("add", "float16"), ("maximum", "float64")]
+)
+def test_every_thread_folds_into_one_element(name, dtype):
+    def program(xp, x, values):
+        getattr(xp, name).at(x, xp.zeros(len(values), int), values)
+        return x
+
+    count = 2 * BUSY + 5
+    check(
+        program,
+        np.zeros(3, dtype),
+        np.arange(count) * 1.0 if name == "maximum" else np.ones(count, dtype),
+    )
+
+
 def test_folds_keep_subnormals():
     def program(xp, x, values):
         xp.add.at(x, xp.asarray([0, 1, 1]), values)
@@ -211,6 +250,46 @@ def test_folds_keep_subnormals():
 def test_sorting_is_stable_across_tiles(shape, dtype):
     x = sample(shape, dtype)
     check(lambda xp, x: (xp.sort(x), xp.argsort(x, kind="stable")), x)
+
+
+@pytest.mark.parametrize("shape", [(2**14,), (3, 17_001)])
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float32", "float64"])
+@pytest.mark.parametrize("ranks", [[8000], [0, 1, 9000, -1], list(range(0, 15_000, 1000))])
+def test_selection_in_long_rows(shape, dtype, ranks):
+    x = (noise(shape) * 120).astype(dtype)
+    want = np.sort(x)
+    order = np.asarray(lf.argpartition(lf.asarray(x), ranks))
+    for got in np.asarray(lf.partition(lf.asarray(x), ranks)), np.take_along_axis(x, order, -1):
+        pieces = np.split(got, sorted({k % shape[-1] + d for k in ranks for d in (0, 1)}), -1)
+        np.testing.assert_array_equal(np.concatenate([np.sort(p) for p in pieces], -1), want)
+
+
+@pytest.mark.parametrize("shape", [(17, 33), (33, 17), (3, 1024), (900, 40), (5, 1025)])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_matrix_vector_products_around_the_small_ones(shape, dtype):
+    a, b = sample(shape, dtype), sample((max(shape), 3), dtype, seed=1)
+    check(lambda xp, a, b: (a @ b[: shape[1], 1], b[: shape[0], 2] @ a), a, b)
+
+
+@pytest.mark.parametrize(("dtype", "small"), [("complex64", 1e-7), ("complex128", 1e-15)])
+def test_products_keep_small_imaginary_parts(dtype, small):
+    z = (abs(noise((256, 256))) + 1j * small * abs(noise((256, 256), seed=1))).astype(dtype)
+    check(lambda xp, z: (z @ z).imag, z, rtol=1e-4)
+
+
+def test_products_keep_every_bit_and_ignore_what_they_overwrite():
+    a = noise((128, 128), "float32")
+    a[0] = 1e-40
+    out = lf.asarray(np.full_like(a, np.nan))
+    assert_same(lf.matmul(lf.asarray(a), lf.asarray(np.eye(128, dtype="f")), out=out), a)
+
+
+@pytest.mark.large
+def test_batches_longer_than_a_grid_dimension():
+    a = noise((70_000, 5, 5)) + 9 * np.eye(5)
+    for name in ("inv", "cholesky", "svdvals", "eigvalsh"):
+        check(lambda xp, a: getattr(xp.linalg, name)(a), a, atol=1e-11)
+    check(lambda xp, a: (a @ a, *xp.linalg.qr(a)), a, atol=1e-11)
 
 
 @pytest.mark.parametrize("length", [1, 127, 1025, 35 * BUSY + 1])

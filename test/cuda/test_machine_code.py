@@ -7,12 +7,12 @@ import pytest
 
 import lazyfire as lf
 import real_nvrtc
-from test_runtime import run
+from stand_in_calls import run
 
 
-def ptx_of(expression, tmp_path):
+def ptx_of(expression, tmp_path, shape=(256, 256)):
     """The PTX of the kernels that really run for `expression` of a large float32 matrix `x`."""
-    script = f"import numpy\nx = lf.asarray(numpy.ones((256, 256), 'f'))\nlf.eval({expression})"
+    script = f"import numpy\nx = lf.asarray(numpy.ones({shape}, 'f'))\nlf.eval({expression})"
     run(script, LAZYFIRE_DEVICE="cuda", STAND_IN_SOURCES=str(tmp_path))
     return "".join(real_nvrtc.compile_saved(path, "sm_90") for path in tmp_path.glob("*.cu"))
 
@@ -34,8 +34,27 @@ def test_sums_load_vectors_and_fold_by_shuffles(axis, tmp_path):
     assert not re.search(r"atom\.|\.local", ptx)
 
 
-def test_transposed_reads_go_through_shared_memory(tmp_path):
-    assert "ld.shared" in ptx_of("x + x.T", tmp_path)
+def registers_in(ptx):
+    return int(re.search(r"Used (\d+) registers", ptx)[1])
+
+
+def test_a_transposed_sum_has_all_its_loads_under_way_before_the_barrier(tmp_path):
+    ptx = ptx_of("x + x.T", tmp_path)
+    before, after = ptx.split("bar.sync")
+    assert (before.count("ld.global"), after.count("ld.global"), after.count("ld.shared")) == (
+        8,
+        0,
+        4,
+    )
+    assert registers_in(ptx) <= 32  # so that a multiprocessor is full
+
+
+def test_softmax_reads_a_row_and_takes_its_exponentials_once(tmp_path):
+    softmax = "(lambda e: e / e.sum(1, keepdims=True))(lf.exp(x - x.max(1, keepdims=True)))"
+    ptx = ptx_of(softmax, tmp_path, (8, 8192))
+    assert (ptx.count("ld.global"), ptx.count("ex2.approx")) == (8192 / 256 / 4, 8192 / 256)
+    assert registers_in(ptx) <= 64
+    assert " 0 bytes spill stores" in ptx
 
 
 @pytest.mark.parametrize("architecture", real_nvrtc.ARCHITECTURES)
@@ -45,5 +64,5 @@ def test_the_source_that_explain_shows_compiles_by_itself(architecture):
     kernels = lf.explain(*results, device="cuda").kernels
     assert len(kernels) >= 4
     for kernel in kernels:
-        ptx = real_nvrtc.compile_to_ptx(kernel.source, [f"--gpu-architecture={architecture}"])
+        ptx = real_nvrtc.compile_to_ptx(kernel.source, architecture)
         assert f".entry lf_{kernel.name}" in ptx

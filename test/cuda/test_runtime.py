@@ -2,10 +2,7 @@
 
 import ctypes
 import gc
-import os
-import subprocess
-import sys
-import textwrap
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,29 +11,7 @@ import pytest
 import lazyfire as lf
 import real_nvrtc
 from compare import assert_same, sample
-
-stand_in = ctypes.CDLL("libcuda.so.1")
-stand_in.stand_in_calls.restype = stand_in.stand_in_bytes_in_use.restype = ctypes.c_int64
-
-
-def calls(*functions):
-    return sum(stand_in.stand_in_calls(function.encode()) for function in functions)
-
-
-def waits():
-    return calls("cuStreamSynchronize", "cuEventSynchronize")
-
-
-def run(script, **variables):
-    """What a new process prints. Its default device is the CPU unless a variable says otherwise."""
-    fixed = {"LAZYFIRE_DEVICE": "", "LAZYFIRE_CACHE_DIR": "off", "LAZYFIRE_COMPILE": "always"}
-    environment = {**os.environ, **fixed, **variables}
-    command = [sys.executable, "-c", "import lazyfire as lf\n" + textwrap.dedent(script)]
-    done = subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+from stand_in_calls import calls, run, stand_in, waits
 
 
 def driver_alone(folder):
@@ -49,7 +24,7 @@ def driver_alone(folder):
 
 UNUSABLE = [
     ({"STAND_IN_DEVICES": "0"}, "CUDA_ERROR_NO_DEVICE"),
-    ({"STAND_IN_DRIVER": "12040"}, "supports CUDA 12.4"),
+    ({"STAND_IN_DRIVER": "11080"}, "supports CUDA 11.8"),
     ({"STAND_IN_CAPABILITY": "70"}, "compute capability, 7.0, is too old"),
 ]
 ASK_FOR_CUDA = """
@@ -98,7 +73,9 @@ def test_older_and_newer_gpus_get_an_image_that_they_can_load(capability):
     assert run(script, LAZYFIRE_DEVICE="cuda", STAND_IN_CAPABILITY=capability) == "10\n"
 
 
-def test_the_real_nvrtc_is_loaded_and_gives_machine_code(tmp_path):
+@pytest.mark.parametrize("release", [12, 13])
+def test_nvidias_wheels_come_before_the_system_and_give_machine_code(release, tmp_path):
+    shutil.copy(lf._core.__file__, tmp_path / f"libnvrtc.so.{release}")  # loads, but is no NVRTC
     output = run(
         """
         import os
@@ -108,11 +85,22 @@ def test_the_real_nvrtc_is_loaded_and_gives_machine_code(tmp_path):
         """,
         LAZYFIRE_DEVICE="cuda",
         LD_LIBRARY_PATH=driver_alone(tmp_path),
-        CUDA_HOME=str(real_nvrtc.library_path().parents[1]),
+        STAND_IN_DRIVER=f"{release}000",
     )
     assert output.startswith("1 ")
-    assert "NVRTC: 13." in output
-    assert "stand_in" not in output
+    assert f"NVRTC: {release}." in output
+    assert str(real_nvrtc.library_path(release)) in output
+
+
+def test_cuda_12_runs_everything():
+    script = """
+        from lazyfire.scipy.sparse import csr_array
+        a = lf.eye(40) * 2
+        results = a @ a, lf.linalg.qr(a)[1], lf.linalg.eigvals(a), lf.fft.fft(a), csr_array(a) @ a
+        print(*(round(abs(x).max()) for x in results), lf.profiler.total_time() > 0)
+    """
+    machine = {"STAND_IN_DRIVER": "12000", "LAZYFIRE_KERNEL_PROFILER": "1"}
+    assert run(script, LAZYFIRE_DEVICE="cuda", **machine) == "4 2 2 2 4 True\n"
 
 
 def test_the_disk_cache_keeps_architectures_apart(tmp_path):
@@ -133,6 +121,48 @@ def test_a_second_gpu_has_its_own_memory_kernels_and_libraries():
         assert_same(result, (np.sort(x @ x + 1), np.linalg.solve(x, x[0])), rtol=1e-12)
     with pytest.raises(RuntimeError, match="'cuda:2': this machine has 2 GPUs"):
         lf.asarray(x, device="cuda:2")
+
+
+def test_gpus_copy_to_each_other_in_order_and_without_the_host():
+    x = lf.arange(6000.0).reshape(60, 100)
+    counted = ("cuMemcpyPeerAsync", "cuMemcpyDtoHAsync_v2", "cuMemcpyHtoDAsync_v2")
+    before = [*map(calls, counted), waits()]
+    there = [view.to_device("cuda:1") for view in (x, x.T, x[::2, 5:], x[:0])]
+    x[0] = -1
+    back = (there[0] * 2).to_device("cuda")
+    assert np.subtract([*map(calls, counted), waits()], before).tolist() == [4, 0, 0, 0]
+    want = np.arange(6000.0).reshape(60, 100)
+    assert x[0, 0] == -1
+    assert_same([back, *there], [want * 2, want, want.T, want[::2, 5:], want[:0]])
+
+
+@pytest.mark.parametrize("name", ["svd", "eigh", "qr"])
+def test_many_small_factorisations_take_one_library_call(name):
+    single = ("cusolverDnDgesvd", "cusolverDnDsyevd", "cusolverDnDgeqrf", "cusolverDnDorgqr")
+    batched = ("cusolverDnDgesvdjBatched", "cusolverDnDsyevjBatched", "cublasDgeqrfBatched")
+    before = calls(*single), calls(*batched)
+    lf.eval(*getattr(lf.linalg, name)(lf.asarray(sample((300, 3, 3)))))
+    assert (calls(*single), calls(*batched)) == (before[0], before[1] + 1)
+
+
+def test_lapack_takes_over_what_does_not_converge():
+    script = "print(lf.linalg.svdvals(lf.ones((5, 2, 2))).max().round(9))"
+    assert run(script, LAZYFIRE_DEVICE="cuda", STAND_IN_DIVERGES="1") == "2.0\n"
+
+
+def test_a_median_sorts_nothing():
+    script = "print(lf.median(lf.arange(20_001.0)[::-1]))"
+    output = run(script, LAZYFIRE_DEVICE="cuda", LAZYFIRE_LOG_LEVEL="info")
+    assert ("sort_pieces" in output, output.split()[-1]) == (False, "10000.0")
+
+
+def test_a_warp_shares_its_swaps_of_one_element():
+    count, x = 2048, lf.ones(4)
+    before = calls("atomicCAS")
+    lf.multiply.at(x, lf.zeros(count, int), -1.0)
+    lf.multiply.at(x, lf.zeros(count, int), 1.0001)
+    assert float(x[0]) == pytest.approx(1.0001**count)
+    assert calls("atomicCAS") - before < count / 4
 
 
 @pytest.mark.parametrize("other", ["cpu", "cuda:1"])
@@ -164,7 +194,7 @@ def test_only_reading_a_value_waits():
 
 
 def test_slices_reach_cublas_without_a_copy():
-    a, b = (lf.asarray(sample((64, 64), "float32", seed)) for seed in (0, 1))
+    a, b = (lf.asarray(sample((1100, 1100), "float32", seed)) for seed in (0, 1))
     counted = ("cublasSgemv_v2_64", "cuLaunchKernel", "cuMemcpyDtoDAsync_v2")
     before = [calls(name) for name in counted]
     lf.eval(a[::2, 8:] @ b[8:, 3])
@@ -285,51 +315,3 @@ def test_the_profiler_times_kernels_with_events():
     )
     assert output.startswith("True\n")
     assert "block 256, 32 registers" in output
-
-
-@pytest.mark.parametrize(("stream", "expected"), [(None, 1), (1, 1), (2, 1), (0x7F00, 1), (-1, 0)])
-def test_a_dlpack_export_is_ready_for_the_consumers_stream(stream, expected):
-    x = lf.arange(100.0, device="cuda") * 2
-    lf.eval(x)
-    before = waits()
-    x.__dlpack__(stream=stream)
-    assert waits() - before == expected
-
-
-class Lender:
-    """Passes for another library's array."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
-
-
-def test_imported_memory_goes_back_only_after_its_readers_have_run():
-    x = lf.from_dlpack(Lender(lf.arange(100.0, device="cuda")))
-    y = x * 2
-    lf.eval(y)
-    before = waits()
-    del x
-    assert waits() == before + 1
-    assert y.tolist() == list(range(0, 200, 2))
-
-
-def test_an_empty_dlpack_export_has_no_address():
-    capsule = lf.empty((0, 3), device="cuda").__dlpack__()
-    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor")
-    assert ctypes.c_void_p.from_address(tensor).value is None
-
-
-def test_a_dlpack_import_names_the_stream_that_orders_ours():
-    class Producer:
-        array = lf.arange(3.0, device="cuda")
-        __dlpack_device__ = array.__dlpack_device__
-
-        def __dlpack__(self, *, stream, **keywords):
-            streams.append(stream)
-            return self.array.__dlpack__(stream=stream, **keywords)
-
-    streams = []
-    for device in ("cuda", "cpu"):
-        assert lf.from_dlpack(Producer(), device=device).tolist() == [0, 1, 2]
-    assert streams == [1, None]

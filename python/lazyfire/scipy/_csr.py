@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from lazyfire import _core
+from lazyfire._callers import Caller, caller_in
 from lazyfire._core import Array
 from lazyfire._core import sparse as _native
 from lazyfire._fallback import forward
-from lazyfire.scipy._fallback import from_scipy
+from lazyfire.scipy._fallback import from_scipy, has_scipy
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -28,12 +29,23 @@ _MUTATORS = frozenset(
 
 
 def _is_scipys(x: object) -> bool:
-    return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(x))
+    return (
+        not isinstance(x, csr_array)
+        and "scipy.sparse" in sys.modules
+        and bool(sys.modules["scipy.sparse"].issparse(x))
+    )
 
 
 def issparse(x: object) -> bool:
     """Whether this is a sparse array, of ours or of SciPy's."""
     return isinstance(x, csr_array) or _is_scipys(x)
+
+
+def _is_library_calling() -> bool:
+    frame = sys._getframe(1)
+    while frame.f_globals is globals() and frame.f_back:
+        frame = frame.f_back
+    return caller_in(frame.f_globals) is Caller.LIBRARY
 
 
 def _theirs(value: Any) -> Any:
@@ -50,6 +62,14 @@ def taking_ours(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*_theirs(args), **{name: _theirs(v) for name, v in kwargs.items()})
 
     return converting
+
+
+def _is_vector(source: Any, shape: Any) -> bool:
+    if shape is not None:
+        return len(shape) == 1
+    if isinstance(source, tuple):
+        return len(source) == 1
+    return bool(numpy.ndim(source) == 1)
 
 
 def _build(source: Any, shape: Any, dtype: DTypeLike | None, copy: bool) -> Any:
@@ -87,12 +107,31 @@ class csr_array:
     format = "csr"
     ndim = 2
 
-    def __init__(
-        self, arg1: Any, shape: Any = None, dtype: DTypeLike | None = None, copy: bool = False
-    ) -> None:
-        self._matrix = _build(arg1, shape, dtype, copy)
+    _matrix: Any
+
+    def __new__(
+        cls,
+        arg1: Any,
+        shape: Any = None,
+        dtype: DTypeLike | None = None,
+        copy: bool = False,
+        *,
+        maxprint: int | None = None,
+    ) -> Any:
+        """A vector, a type that we lack and `maxprint` give SciPy's own `csr_array`."""
+        self = object.__new__(cls)
+        try:
+            if maxprint is not None or _is_vector(arg1, shape):
+                raise NotImplementedError("csr_array: a vector or maxprint needs SciPy")
+            self._matrix = _build(arg1, shape, dtype, copy)
+        except (NotImplementedError, TypeError):
+            if not has_scipy():
+                raise
+            theirs = from_scipy("lazyfire.scipy.sparse", "csr_array")
+            return taking_ours(theirs)(arg1, shape, dtype, copy, maxprint=maxprint)
         if shape is not None and tuple(shape) != self.shape:
             raise ValueError(f"csr_array: the matrix has shape {self.shape}, not {shape}")
+        return self
 
     @staticmethod
     def _of(matrix: Any) -> csr_array:
@@ -161,14 +200,17 @@ class csr_array:
 
     def to_scipy(self) -> Any:
         """A `scipy.sparse.csr_array` with a copy of the entries."""
-        parts = tuple(numpy.array(part) for part in _native._parts(self._matrix))
+        return self._as_scipys(numpy.array)
+
+    def _as_scipys(self, convert: Callable[[Any], Any]) -> Any:
+        parts = tuple(map(convert, _native._parts(self._matrix)))
         return from_scipy("lazyfire.scipy.sparse", "csr_array")(parts, shape=self.shape)
 
-    def tocsr(self, copy: bool = False) -> csr_array:
-        return self.copy() if copy else self
+    def tocsr(self, copy: bool = False) -> Any:
+        return self.copy() if copy or _is_library_calling() else self
 
-    def copy(self) -> csr_array:
-        return self._with(self.data.copy())
+    def copy(self) -> Any:
+        return self.to_scipy() if _is_library_calling() else self._with(self.data.copy())
 
     def astype(self, dtype: DTypeLike, casting: str = "unsafe", copy: bool = True) -> csr_array:
         return self._with(self.data.astype(dtype, casting=casting, copy=copy))
@@ -189,22 +231,19 @@ class csr_array:
     __mul__ = __rmul__ = multiply
 
     def __truediv__(self, other: Any) -> Any:
-        return (
-            self._with(self.data / other)
-            if numpy.ndim(other) == 0
-            else self._in_scipy("__truediv__", other)
-        )
+        if issparse(other) or numpy.ndim(other) != 0:
+            return self._in_scipy("__truediv__", other)
+        is_real = self.dtype.kind != "c"
+        return self._with((self.data.astype(float) if is_real else self.data) * (1 / other))
 
     def __imul__(self, other: Any) -> Any:
-        return self._update(operator.imul, other)
+        return self._scale(other) if numpy.ndim(other) == 0 else NotImplemented
 
     def __itruediv__(self, other: Any) -> Any:
-        return self._update(operator.itruediv, other)
+        return self._scale(1.0 / other) if numpy.ndim(other) == 0 else NotImplemented
 
-    def _update(self, update: Callable[[Any, Any], Any], other: Any) -> Any:
-        if numpy.ndim(other) != 0:
-            return NotImplemented
-        update(self.data, other)
+    def _scale(self, factor: Any) -> csr_array:
+        operator.imul(self.data, factor)
         return self
 
     def __neg__(self) -> csr_array:
@@ -226,9 +265,6 @@ class csr_array:
     def __bool__(self) -> bool:
         return bool(self.to_scipy())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        raise TypeError("a sparse matrix does not convert by itself; use toarray() or to_scipy()")
-
     def __reduce__(self) -> tuple[Any, ...]:
         return csr_array, (tuple(_native._parts(self._matrix)), self.shape)
 
@@ -236,11 +272,19 @@ class csr_array:
         return f"<csr_array of {self.dtype} with {self.nnz} stored elements and shape {self.shape}>"
 
     def _in_scipy(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
-        theirs = self.to_scipy()
-        result = taking_ours(forward(getattr(theirs, name), device=self.device))(*args, **kwargs)
+        # Most of SciPy's methods feel free to tidy the matrix in place.
+        theirs = self._as_scipys(numpy.asarray if name == "__getitem__" else numpy.array)
+        method = getattr(theirs, name)
+        is_for_library = _is_library_calling()
+        result = taking_ours(method if is_for_library else forward(method, device=self.device))(
+            *args, **kwargs
+        )
         if name in _MUTATORS:
-            self._matrix = self._beside(theirs)._matrix
-        is_like_ours = type(result) is type(theirs) and result.ndim == 2
+            data, self._matrix = self.data, self._beside(theirs)._matrix
+            if data.shape == self.data.shape:  # whoever holds the values keeps hold of them
+                data[...] = self.data
+                self.data = data
+        is_like_ours = type(result) is type(theirs) and result.ndim == 2 and not is_for_library
         return self._beside(result) if is_like_ours else result
 
     def _beside(self, theirs: Any) -> csr_array:
@@ -248,9 +292,9 @@ class csr_array:
         return csr_array((data, theirs.indices, theirs.indptr), theirs.shape)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("__") or name == "_matrix":
             raise AttributeError(f"'csr_array' object has no attribute {name!r}")
-        if callable(getattr(from_scipy("lazyfire.scipy.sparse", "csr_array"), name)):
+        if callable(getattr(from_scipy("lazyfire.scipy.sparse", "csr_array"), name, None)):
             return _method_of_scipy(name).__get__(self)
         return getattr(self.to_scipy(), name)
 
@@ -262,7 +306,7 @@ def _method_of_scipy(name: str) -> Any:
     return method
 
 
-for _name in ("add", "radd", "sub", "rsub", "pow", "abs", "getitem", "setitem", "iter"):
+for _name in ("add", "radd", "sub", "rsub", "pow", "abs", "round", "getitem", "setitem", "iter"):
     setattr(csr_array, f"__{_name}__", _method_of_scipy(f"__{_name}__"))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(csr_array, f"__{_name}__", _method_of_scipy(f"__{_name}__"))

@@ -47,15 +47,27 @@ def from_scipy(module: str, name: str) -> Any:
     return import_module("lazyfire.scipy._csr").taking_ours(function)
 
 
-def _or_scipy(ours: Callable[..., Any], module: str, name: str) -> Callable[..., Any]:
+def or_scipy(
+    ours: Callable[..., Any],
+    module: str,
+    name: str,
+    refusals: tuple[type[Exception], ...] = (NotImplementedError, TypeError),
+) -> Callable[..., Any]:
+    """`ours`, but SciPy's function has the last word on a call that it refuses."""
+
     @wraps(ours, updated=())
     def function(*args: Any, **kwargs: Any) -> Any:
         try:
             return ours(*args, **kwargs)
-        except (NotImplementedError, TypeError):
+        except refusals as refusal:
             if not has_scipy():
                 raise
-        return from_scipy(module, name)(*args, **kwargs)
+            reason = f"lazyfire: {refusal}"
+        try:
+            return from_scipy(module, name)(*args, **kwargs)
+        except Exception as error:
+            error.add_note(reason)
+            raise
 
     function.__module__ = module
     return function
@@ -67,7 +79,7 @@ def complete_from_scipy(scope: dict[str, Any], submodules: Iterable[str] = ()) -
     for name, value in scope.items():
         if isinstance(value, _core._Function) and not name.startswith("_"):
             is_numpys = getattr(value, "_theirs", None) is not None
-            scope[name] = value if is_numpys else _or_scipy(value, module, name)  # type: ignore[arg-type]
+            scope[name] = value if is_numpys else or_scipy(value, module, name)  # type: ignore[arg-type]
 
     def names() -> list[str]:
         ours = (n for n, v in scope.items() if getattr(v, "__module__", None) == module)

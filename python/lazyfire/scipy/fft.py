@@ -3,17 +3,18 @@
 All of them run on lazyfire's own pool of threads, which is the only one, whatever `workers` says.
 """
 
+import operator as _operator
+import os as _os
 from collections.abc import Callable as _Callable
 from typing import Any as _Any
 
 import numpy as _numpy
 
 from lazyfire import _core
-from lazyfire._core.fft import fftfreq as fftfreq
 from lazyfire._core.fft import fftshift as fftshift
 from lazyfire._core.fft import ifftshift as ifftshift
-from lazyfire._core.fft import rfftfreq as rfftfreq
 from lazyfire.scipy._fallback import complete_from_scipy as _complete
+from lazyfire.scipy._fallback import or_scipy as _or_scipy
 
 _TRANSFORMS: dict[str, _Callable[..., _Any]] = {}
 
@@ -21,8 +22,8 @@ _TRANSFORMS: dict[str, _Callable[..., _Any]] = {}
 def _run(name: str, x: _Any, where: tuple[_Any, ...], workers: int | None, plan: object) -> _Any:
     if plan is not None:
         raise NotImplementedError(f"{name}: a precomputed plan is not supported")
-    if workers == 0:
-        raise ValueError(f"{name}: workers cannot be 0")
+    if workers is not None and (workers == 0 or _operator.index(workers) < -(_os.cpu_count() or 1)):
+        raise ValueError(f"{name}: workers cannot be {workers}")
     x = _core.asarray(x)
     if x.dtype == _numpy.float16:
         x = x.astype(_numpy.float32)
@@ -32,7 +33,9 @@ def _run(name: str, x: _Any, where: tuple[_Any, ...], workers: int | None, plan:
 def _named(function: _Callable[..., _Any], name: str) -> _Callable[..., _Any]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = getattr(_core.fft, name).__doc__
-    return _TRANSFORMS.setdefault(name, function)
+    _TRANSFORMS[name] = function
+    # NumPy's rules, which ours follow, refuse a few calls that SciPy takes.
+    return _or_scipy(function, __name__, name, (TypeError, ValueError, IndexError))
 
 
 def _along_one_axis(name: str) -> _Callable[..., _Any]:
@@ -78,6 +81,20 @@ fft2, ifft2 = _along_axes("fft2", (-2, -1)), _along_axes("ifft2", (-2, -1))
 rfft2, irfft2 = _along_axes("rfft2", (-2, -1)), _along_axes("irfft2", (-2, -1))
 fftn, ifftn = _along_axes("fftn", None), _along_axes("ifftn", None)
 rfftn, irfftn = _along_axes("rfftn", None), _along_axes("irfftn", None)
+
+
+def _frequencies(name: str) -> _Callable[..., _Any]:
+    def frequencies(n: int, d: float = 1.0, *, xp: _Any = None, device: _Any = None) -> _Any:
+        if xp is not None and xp.__name__ != "lazyfire":
+            raise NotImplementedError(f"{name}: xp={xp.__name__} needs SciPy")
+        return getattr(_core.fft, name)(n, d, device=device)
+
+    frequencies.__name__ = frequencies.__qualname__ = name
+    frequencies.__doc__ = getattr(_core.fft, name).__doc__
+    return _or_scipy(frequencies, __name__, name)
+
+
+fftfreq, rfftfreq = map(_frequencies, ("fftfreq", "rfftfreq"))
 
 
 def next_fast_len(target: int, real: bool = False) -> int:

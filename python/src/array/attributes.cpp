@@ -3,6 +3,7 @@
 
 #include "bind/callers.h"
 #include "bind/engine.h"
+#include "host/cuda_interface.h"
 #include "host/host.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/views.h"
@@ -129,6 +130,9 @@ Property array_properties[] = {
      [](Self self) { return with_address(self, "ctypes"); }},
     {"__array_interface__", "The address and the layout of the elements.",
      [](Self self) { return with_address(self, "__array_interface__"); }},
+    {"__cuda_array_interface__",
+     "The same for an array on a GPU, with the stream that orders its work.",
+     [](Self self) { return describe_cuda_array(self.array); }},
     {"__class__", "NumPy's array type, for `isinstance`.", &get_class},
 };
 

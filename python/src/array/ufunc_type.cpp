@@ -220,7 +220,8 @@ PyObject* call_ufunc(PyObject* self, PyObject* const* given, std::size_t flagged
 enum class Folding : std::uint8_t { Reduce, Accumulate, Reduceat, At };
 
 /// Kernels fold by a few functions only. The others would take a launch for each step, so on the
-/// CPU NumPy's own loop is quicker, and its order gives its bits.
+/// CPU NumPy's own loop is quicker, and its order gives its bits. For `at` it is worth a trip from
+/// a GPU too, since each repeat of an index would take a pass over them all.
 template <Folding how>
 bool is_numpys_fold(const Invocation& invocation) {
   if (invocation.count < 1 || Py_TYPE(invocation.given[0]) != ufunc_type) return false;
@@ -229,7 +230,7 @@ bool is_numpys_fold(const Invocation& invocation) {
   const auto found = std::ranges::find_if(arguments, is_array);
   const Array* x = found != arguments.end() ? &unwrap(*found) : nullptr;
   if (x == nullptr) return default_device().is_cpu();
-  if (!x->device().is_cpu()) return false;
+  if (!x->device().is_cpu() && how != Folding::At) return false;
   const DType dtype = x->dtype();
   if (how == Folding::Reduceat) {
     constexpr std::int64_t long_segment = 1 << 15;

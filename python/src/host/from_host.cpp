@@ -3,6 +3,7 @@
 
 #include "bind/engine.h"
 #include "bind/function.h"
+#include "host/cuda_interface.h"
 #include "host/host.h"
 #include "host/numpy_arrays.h"
 #include "host/plain_numbers.h"
@@ -243,6 +244,7 @@ Array meet(Array x, const Request& request) {
 
 Array convert_as_requested(Handle object, Request request) {
   if (object.is_array()) return meet(unwrap(object.get()), request);
+  if (std::optional<Array> x = borrow_cuda_array(object)) return meet(*std::move(x), request);
   if (request.copy == false) {
     const Object host =
         numpy_from_any(object, std::nullopt, NPY_ARRAY_ENSURENOCOPY | NPY_ARRAY_ENSUREARRAY);

@@ -93,6 +93,12 @@ void install_host_hooks() {
   detail::host_hooks.interrupt_requested = &interrupt_requested;
   detail::host_sorts[0] = numpy_sort(int32);
   detail::host_sorts[1] = numpy_sort(int64);
+  for (const Object& entry : import_from("sys", "path").items()) {
+    if (!entry.is_string()) continue;
+    const Object name = Object::steal(PyUnicode_EncodeFSDefault(entry.get()));
+    const char* const folder = PyBytes_AS_STRING(name.get());
+    if (folder[0] == '/') detail::package_folders().emplace_back(folder);
+  }
   Py_AtExit(&detail::drain_before_exit);
 }
 

@@ -12,12 +12,12 @@
 #include <new>
 
 #include "backend/cpu/allocator.h"
-#include "backend/cpu/background.h"
 #include "backend/cpu/compiler.h"
 #include "backend/cpu/lib/blas.h"
 #include "backend/cpu/lib/openblas.h"
 #include "backend/cpu/lib/routines.h"
 #include "backend/cpu/thread_pool.h"
+#include "core/support/background.h"
 #include "core/support/quota.h"
 
 namespace lazyfire::detail::cpu_backend {

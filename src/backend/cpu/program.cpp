@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "backend/cpu/address_space.h"
-#include "backend/cpu/background.h"
 #include "backend/cpu/codegen/emitter.h"
 #include "backend/cpu/codegen/nest_emitter.h"
 #include "backend/cpu/codegen/orc.h"
@@ -15,6 +14,7 @@
 #include "backend/cpu/tasks.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/settings.h"
+#include "core/support/background.h"
 #include "core/support/disk_cache.h"
 #include "core/support/hash.h"
 

@@ -73,7 +73,7 @@ class CudaBackend final : public Backend {
   }
 
   void* allocate(std::size_t bytes) override { return gpu_.allocate(bytes); }
-  void release(void* data, std::size_t /*bytes*/) noexcept override { gpu_.release(data); }
+  void release(void* data, std::size_t bytes) noexcept override { gpu_.release(data, bytes); }
 
   void upload(void* device, const void* host, std::size_t bytes) override {
     staging_.upload(device, host, bytes);
@@ -85,6 +85,13 @@ class CudaBackend final : public Backend {
     const Gpu::Scope scope(gpu_);
     if (bytes != 0) driver().copy(to, from, bytes, gpu_.stream());
   }
+
+  void copy_from(Backend& source, void* to, const void* from, std::size_t bytes) override {
+    gpu_.copy_from(static_cast<CudaBackend&>(source).gpu_, to, from, bytes);
+  }
+
+  void submit() override { const Gpu::Scope scope(gpu_); }
+  void follow(void* stream) override { gpu_.follow(static_cast<Stream>(stream)); }
 
   /// A forked child has no work of its own here, and may still want to wait for the CPU's.
   void synchronize() override {
@@ -99,7 +106,10 @@ class CudaBackend final : public Backend {
     if (!counters_) counters_ = open_counters(gpu_);
     return counters_.get();
   }
-  void* stream() override { return gpu_.stream(); }
+  void* stream() override {
+    submit();
+    return gpu_.stream();
+  }
   DeviceInfo info() override { return gpu_.info(); }
   std::string describe() override { return gpu_.describe(); }
 
@@ -108,7 +118,7 @@ class CudaBackend final : public Backend {
   Staging staging_{gpu_};
   FixedKernels kernels_{gpu_};
   CudaCompiler compiler_{&gpu_};
-  CudaBlas blas_{gpu_};
+  CudaBlas blas_{gpu_, kernels_};
   RoutineTable routines_;
   EventTimer timer_{gpu_};
   std::unique_ptr<HardwareCounters> counters_;
@@ -127,6 +137,17 @@ std::unique_ptr<Backend> open(Device device) {
 Compiler& offline_compiler() {
   static CudaCompiler compiler(nullptr);
   return compiler;
+}
+
+Device device_holding(const void* address) {
+  start_driver();
+  int index = -1;
+  const DriverStatus status =
+      driver().pointer_attribute.unchecked(&index, PointerAttribute::DeviceIndex, address);
+  if (status != DriverStatus::Success || index < 0) {
+    fail<ValueError>("the address {} is not in the memory of a GPU", address);
+  }
+  return cuda(static_cast<std::uint8_t>(index));
 }
 
 int device_count() {

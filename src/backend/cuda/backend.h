@@ -16,6 +16,9 @@ std::unique_ptr<Backend> open(Device device);
 /// Plans and prints kernels without a GPU or any CUDA library.
 Compiler& offline_compiler();
 
+/// Throws ValueError if no GPU has this address.
+Device device_holding(const void* address);
+
 /// How many GPUs, from the first on, can run our kernels.
 int device_count();
 

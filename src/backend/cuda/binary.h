@@ -1,53 +1,42 @@
 // Compiled kernels, and how to launch them.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <string>
 #include <type_traits>
+#include <utility>
+#include <vector>
 
 #include "backend/cuda/gpu.h"
 #include "backend/cuda/source.h"
 
 namespace lazyfire::detail::cuda_backend {
 
-inline constexpr int default_block = 256;
-
-struct Grid {
-  std::int64_t blocks = 1;
-  int width = default_block;
-  int height = 1;
-};
-
-/// The function for the kernel called `name`. The prefix sets ours apart in NVIDIA's tools.
-inline std::string entry_point(const std::string& name) {
-  return "lf_" + name;
-}
-
-/// One `__global__` function, loaded on one GPU.
+/// One `__global__` function on one GPU.
 class Binary {
  public:
-  /// Compiles `source`, which defines `entry_point(name)`, unless the disk cache has it.
-  Binary(Gpu& gpu, const std::string& name, const std::string& source);
-  Binary(const Binary&) = delete;
-  Binary& operator=(const Binary&) = delete;
-  ~Binary();
+  /// `source` defines `entry_point(name)`. Nothing is compiled yet.
+  Binary(Gpu& gpu, const std::string& name, std::string source)
+      : gpu_(gpu),
+        code_(std::make_shared<KernelCode>(gpu.queue(), gpu.device(), gpu.traits().target, name,
+                                           std::move(source))) {}
 
-  int registers() const { return registers_; }
-  int most_threads() const { return most_threads_; }
+  KernelCode& code() const { return *code_; }
 
-  /// Enqueues it, with the address of each parameter's value.
-  void launch(const Grid& grid, void** parameters) const;
+  void launch(const Grid& grid, std::vector<std::uint64_t> parameters, Pace pace) const {
+    gpu_.launch({code_, grid, std::move(parameters)}, pace);
+  }
 
-  /// For parameters that are all pointers or integers.
+  /// These two are for parameters that are all pointers or integers.
   template <class... Args>
   void operator()(const Grid& grid, Args... arguments) const {
-    std::array<std::uint64_t, sizeof...(Args)> words = {word_of(arguments)...};
-    std::array<void*, sizeof...(Args)> addresses{};
-    for (std::size_t i = 0; i < words.size(); ++i) addresses[i] = &words[i];
-    launch(grid, addresses.data());
+    launch(grid, words(arguments...), Pace::Now);
+  }
+  template <class... Args>
+  static std::vector<std::uint64_t> words(Args... arguments) {
+    return {word_of(arguments)...};
   }
 
   template <class T>
@@ -61,10 +50,7 @@ class Binary {
 
  private:
   Gpu& gpu_;
-  Module module_ = nullptr;
-  Function function_ = nullptr;
-  int registers_ = 0;
-  int most_threads_ = 0;
+  std::shared_ptr<KernelCode> code_;
 };
 
 /// A kernel that is written by hand. In `text`, `$` is the function's name and `T` an element type.
@@ -83,7 +69,7 @@ class FixedKernels {
  private:
   Gpu& gpu_;
   std::mutex mutex_;
-  std::map<std::string, Binary> compiled_;
+  std::map<std::pair<std::string_view, DType>, Binary> compiled_;
 };
 
 /// A thread for each of `count` items.

@@ -156,8 +156,7 @@ struct CountRanges {
 #undef LAZYFIRE_CUPTI_HEAD
 
 struct Api {
-  Library library{
-      "libcupti.so.13", install_libraries, {"libnvperf_host.so", "libnvperf_target.so"}};
+  Library library{component::cupti, {component::perf_host, component::perf_target}};
   Entry<CuptiStatus(CuptiStatus, const char**)> status_name{library, "cuptiGetResultString"};
   Entry<CuptiStatus(Initialize*)> initialize{library, "cuptiProfilerInitialize"};
   Entry<CuptiStatus(ChipName*)> chip_name{library, "cuptiDeviceGetChipName"};

@@ -5,11 +5,12 @@
 #include <atomic>
 
 #include "core/fail.h"
+#include "core/settings.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
 
-constexpr int oldest_driver = 13000;
+constexpr int oldest_driver = 12000;
 
 constexpr std::string_view fork_advice =
     "CUDA cannot be used in a process that was forked after its parent began to use it; start "
@@ -22,7 +23,7 @@ int initialize_driver() {
   int version = 0;
   api.version(&version);
   if (version < oldest_driver) {
-    fail<DeviceError>("the NVIDIA driver supports CUDA {}.{}, but lazyfire needs 13 (driver 580)",
+    fail<DeviceError>("the NVIDIA driver supports CUDA {}.{}, but lazyfire needs 12 (driver 525)",
                       version / 1000, version % 1000 / 10);
   }
   const DriverStatus status = api.initialize.unchecked(0);
@@ -33,6 +34,15 @@ int initialize_driver() {
   api.device_count(&count);
   if (count == 0) fail<DeviceError>("the NVIDIA driver finds no GPU");
   return count;
+}
+
+void log_failure(DriverStatus status, const char* function) noexcept {
+  if (status == DriverStatus::Success || status == DriverStatus::Deinitialized) return;
+  try {
+    throw_failure(status, function);
+  } catch (const std::exception& error) {
+    log(LogLevel::Error, error.what());
+  }
 }
 
 }  // namespace
@@ -66,6 +76,32 @@ bool inherited_driver() {
 
 void refuse_inherited_driver() {
   if (inherited_driver()) fail<DeviceError>("{}", fork_advice);
+}
+
+InContext::InContext(Context context) {
+  refuse_inherited_driver();
+  Context current = nullptr;
+  driver().current_context(&current);
+  if (current == context) return;
+  // Leaving it current would change the device that other libraries use on this thread.
+  driver().push_context(context);
+  pushed_ = true;
+}
+
+InContext::~InContext() {
+  Context ours = nullptr;
+  if (pushed_) log_failure(driver().pop_context.unchecked(&ours), "cuCtxPopCurrent");
+}
+
+void clean_up(Context context, FunctionRef<DriverStatus()> call, const char* function) noexcept {
+  if (inherited_driver()) return;
+  DriverStatus status = driver().push_context.unchecked(context);
+  if (status == DriverStatus::Success) {
+    status = call();
+    Context ours = nullptr;
+    log_failure(driver().pop_context.unchecked(&ours), "cuCtxPopCurrent");
+  }
+  log_failure(status, function);
 }
 
 }  // namespace lazyfire::detail::cuda_backend

@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
+#include "core/backend.h"
 #include "core/fail.h"
-#include "core/settings.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -23,13 +23,12 @@ double gibibytes(std::size_t bytes) {
   return static_cast<double>(bytes) / 0x1p30;
 }
 
-void log_failure(DriverStatus status, const char* function) noexcept {
-  if (status == DriverStatus::Success || status == DriverStatus::Deinitialized) return;
-  try {
-    throw_failure(status, function);
-  } catch (const std::exception& error) {
-    log(LogLevel::Error, error.what());
-  }
+Queue open_queue(int device) {
+  Queue queue;
+  driver().retain_primary_context(&queue.context, device);
+  const InContext current(queue.context);
+  driver().create_stream(&queue.stream, 0);
+  return queue;
 }
 
 }  // namespace
@@ -49,26 +48,11 @@ GpuTraits inspect_gpu(int index) {
   return traits;
 }
 
-Gpu::Scope::Scope(const Gpu& gpu) {
-  refuse_inherited_driver();
-  Context current = nullptr;
-  driver().current_context(&current);
-  if (current == gpu.context_) return;
-  // Leaving it current would change the device that other libraries use on this thread.
-  driver().push_context(gpu.context_);
-  pushed_ = true;
-}
-
-Gpu::Scope::~Scope() {
-  Context ours = nullptr;
-  if (pushed_) log_failure(driver().pop_context.unchecked(&ours), "cuCtxPopCurrent");
-}
-
-Gpu::Gpu(Device device) : device_(device), traits_(inspect_gpu(device.index)) {
+Gpu::Gpu(Device device)
+    : device_(device), traits_(inspect_gpu(device.index)), queue_(open_queue(traits_.handle)) {
   const Driver& api = driver();
-  api.retain_primary_context(&context_, traits_.handle);
-  const Scope scope(*this);
-  api.create_stream(&stream_, 0);
+  const InContext current(context());
+  api.create_event(&progress_, EventFlags::Untimed);
   const PoolProperties properties{.device = traits_.handle};
   api.create_pool(&pool_, &properties);
   // By default a pool gives up its idle memory at every synchronisation.
@@ -76,15 +60,25 @@ Gpu::Gpu(Device device) : device_(device), traits_(inspect_gpu(device.index)) {
   api.set_pool_attribute(pool_, PoolAttribute::ReleaseThreshold, &kept);
 }
 
+void Gpu::launch(Dispatch launch, Pace pace) {
+  backlog_.launch(std::move(launch),
+                  shared_on_devices.load(std::memory_order_relaxed) > 0 ? Pace::Now : pace);
+}
+
 void* Gpu::allocate(std::size_t bytes) {
-  const Scope scope(*this);
+  void* const used = backlog_.reuse(bytes);
+  return used != nullptr ? used : allocate_fresh(bytes);
+}
+
+void* Gpu::allocate_fresh(std::size_t bytes) {
+  const InContext current(context());
   const std::size_t rounded =
       (std::max<std::size_t>(bytes, 1) + allocation_unit - 1) / allocation_unit * allocation_unit;
   void* data = nullptr;
-  DriverStatus status = driver().allocate.unchecked(&data, rounded, pool_, stream_);
+  DriverStatus status = driver().allocate.unchecked(&data, rounded, pool_, stream());
   if (status == DriverStatus::OutOfMemory) {
     trim();
-    status = driver().allocate.unchecked(&data, rounded, pool_, stream_);
+    status = driver().allocate.unchecked(&data, rounded, pool_, stream());
   }
   if (status == DriverStatus::Success) return data;
   std::size_t available = 0;
@@ -98,24 +92,41 @@ void* Gpu::allocate(std::size_t bytes) {
       gibibytes(bytes), device_, gibibytes(available), gibibytes(total));
 }
 
-void Gpu::release(void* data) noexcept {
-  clean_up([&] { return driver().release.unchecked(data, stream_); }, "cuMemFreeAsync");
+void Gpu::admit(const Gpu& peer) {
+  const InContext current(context());
+  const std::scoped_lock lock(mutex_);
+  const PoolAccess access{.device = peer.traits_.handle};
+  if (std::ranges::count(admitted_, access.device) > 0) return;
+  int is_linked = 0;
+  driver().can_reach(&is_linked, access.device, traits_.handle);
+  if (is_linked != 0) driver().open_pool(pool_, &access, 1);
+  admitted_.push_back(access.device);
 }
 
-void Gpu::clean_up(FunctionRef<DriverStatus()> call, const char* function) const noexcept {
-  if (inherited_driver()) return;
-  DriverStatus status = driver().push_context.unchecked(context_);
-  if (status == DriverStatus::Success) {
-    status = call();
-    Context ours = nullptr;
-    log_failure(driver().pop_context.unchecked(&ours), "cuCtxPopCurrent");
-  }
-  log_failure(status, function);
+void Gpu::lead(Stream from, const Gpu& follower) {
+  const Scope scope(*this);
+  const std::scoped_lock lock(mutex_);
+  driver().record_event(progress_, from);
+  const InContext theirs(follower.context());
+  driver().wait_on_device(follower.stream(), progress_, 0);
+}
+
+void Gpu::follow(Stream other) {
+  if (other != stream()) lead(other, *this);
+}
+
+void Gpu::copy_from(Gpu& source, void* to, const void* from, std::size_t bytes) {
+  source.admit(*this);
+  admit(source);
+  source.lead(source.stream(), *this);
+  const Scope scope(*this);
+  driver().copy_between(to, context(), from, source.context(), bytes, stream());
+  lead(stream(), source);  // which may go on to overwrite or free its side
 }
 
 void Gpu::synchronize() {
   const Scope scope(*this);
-  driver().wait_for_stream(stream_);
+  driver().wait_for_stream(stream());
 }
 
 void Gpu::trim() {
@@ -125,7 +136,7 @@ void Gpu::trim() {
 }
 
 DeviceInfo Gpu::info() const {
-  const Scope scope(*this);
+  const InContext current(context());
   std::array<char, 256> name{};
   driver().device_name(name.data(), name.size() - 1, traits_.handle);
   std::size_t available = 0;

@@ -4,9 +4,7 @@
 #include <cstddef>
 #include <string>
 
-#include "backend/cuda/driver.h"
-#include "backend/cuda/nvrtc.h"
-#include "core/support/function_ref.h"
+#include "backend/cuda/backlog.h"
 #include "lazyfire/device.h"
 
 namespace lazyfire::detail::cuda_backend {
@@ -27,31 +25,37 @@ GpuTraits inspect_gpu(int index);
 /// direction.
 class Gpu {
  public:
-  /// Makes the context current on this thread for a while. Calls to the driver need one.
+  /// For direct use of the stream: the context is current, and earlier launches are in it.
   class Scope {
    public:
-    explicit Scope(const Gpu& gpu);
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
+    explicit Scope(Gpu& gpu) : current_(gpu.context()) { gpu.backlog_.flush(); }
 
    private:
-    bool pushed_ = false;
+    InContext current_;
   };
 
   explicit Gpu(Device device);
 
   Device device() const { return device_; }
   const GpuTraits& traits() const { return traits_; }
-  Context context() const { return context_; }
-  Stream stream() const { return stream_; }
+  Queue queue() const { return queue_; }
+  Context context() const { return queue_.context; }
+  Stream stream() const { return queue_.stream; }
 
-  /// Both are ordered with the stream, and so do not wait.
+  void launch(Dispatch launch, Pace pace);
+
+  /// These are ordered with the work, and so do not wait. Only fresh memory is fit for a `Scope`
+  /// that is open already.
   void* allocate(std::size_t bytes);
-  void release(void* data) noexcept;
+  void* allocate_fresh(std::size_t bytes);
+  void release(void* data, std::size_t bytes) noexcept { backlog_.release(data, bytes); }
 
-  /// Makes a call that cannot throw. A failure is logged, unless the process is ending.
-  void clean_up(FunctionRef<DriverStatus()> call, const char* function) const noexcept;
+  /// Copies from another GPU, in order with the work of both. It goes over the link between them
+  /// if there is one.
+  void copy_from(Gpu& source, void* to, const void* from, std::size_t bytes);
+
+  /// Later work waits for what another stream of this GPU has queued.
+  void follow(Stream other);
 
   void synchronize();
 
@@ -62,22 +66,28 @@ class Gpu {
   std::string describe() const;
 
  private:
+  void admit(const Gpu& peer);
+  void lead(Stream from, const Gpu& follower);
+
   Device device_;
   GpuTraits traits_;
-  Context context_ = nullptr;
-  Stream stream_ = nullptr;
+  Queue queue_;
+  Backlog backlog_{queue_};
   Pool pool_ = nullptr;
+  std::mutex mutex_;  // guards the rest
+  Event progress_ = nullptr;
+  std::vector<int> admitted_;
 };
 
 /// Device memory for the work that is enqueued during its lifetime.
 class Scratch {
  public:
   Scratch(Gpu& gpu, std::size_t bytes)
-      : gpu_(gpu), data_(bytes == 0 ? nullptr : gpu.allocate(bytes)) {}
+      : gpu_(gpu), bytes_(bytes), data_(bytes == 0 ? nullptr : gpu.allocate_fresh(bytes)) {}
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
-    if (data_ != nullptr) gpu_.release(data_);
+    if (data_ != nullptr) gpu_.release(data_, bytes_);
   }
 
   template <class T = void>
@@ -87,6 +97,7 @@ class Scratch {
 
  private:
   Gpu& gpu_;
+  std::size_t bytes_;
   void* data_;
 };
 

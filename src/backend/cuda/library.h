@@ -6,48 +6,79 @@
 
 namespace lazyfire::detail::cuda_backend {
 
-/// A library that stays open until the process ends.
+/// One of the toolkit's libraries.
+struct Component {
+  const char* name;   ///< between "lib" and ".so"
+  const char* wheel;  ///< its folder in NVIDIA's wheels for CUDA 12
+  int version_in_12;  ///< the number after ".so", or 0 for none
+  int version_in_13;
+};
+
+namespace component {
+inline constexpr Component nvrtc{"nvrtc", "cuda_nvrtc", 12, 13};
+inline constexpr Component linker{"nvJitLink", "nvjitlink", 12, 13};
+inline constexpr Component cublas_lt{"cublasLt", "cublas", 12, 13};
+inline constexpr Component cublas{"cublas", "cublas", 12, 13};
+inline constexpr Component cusolver{"cusolver", "cusolver", 11, 12};
+inline constexpr Component cufft{"cufft", "cufft", 11, 12};
+inline constexpr Component cusparse{"cusparse", "cusparse", 12, 12};
+inline constexpr Component cupti{"cupti", "cuda_cupti", 12, 13};
+inline constexpr Component perf_host{"nvperf_host", "cuda_cupti", 0, 0};
+inline constexpr Component perf_target{"nvperf_target", "cuda_cupti", 0, 0};
+}  // namespace component
+
+/// 12 or 13: the release from which all libraries are taken. It is that of the first NVRTC in the
+/// search that the driver supports. Throws DeviceError if there is none.
+int toolkit_release();
+
+/// A library that stays open until the process ends. These throw DeviceError if there is none.
 class Library {
  public:
-  /// Tries the loader's own search, then NVIDIA's wheels beside this package, then the toolkit.
-  /// `companions` are files in the same folder that it needs but cannot find by itself.
-  /// Throws DeviceError, which ends with `remedy`, if there is no such library.
-  Library(const char* file, const char* remedy, std::initializer_list<const char*> companions = {});
+  /// By the loader's own search.
+  Library(const char* file, const char* remedy);
 
-  /// Throws DeviceError if the library lacks it.
+  /// A process has one library of each name, which PyTorch, CuPy and JAX then have to live with. So
+  /// this takes one that is open already, then one from NVIDIA's wheels as they would, and only
+  /// then the system's. What it `needs` is opened first, from the same place.
+  explicit Library(const Component& wanted, std::initializer_list<Component> needs = {});
+
+  /// Null if the library lacks it.
   void* symbol(const char* name) const;
+  [[noreturn]] void report_missing(const char* name) const;
 
   /// Opens a file from this library's folder, if it is there.
   void preload(const std::string& file) const;
 
-  const std::string& path() const { return path_; }
+  std::string path() const;
 
  private:
   void* handle_ = nullptr;
-  std::string path_;
 };
-
-inline constexpr const char* install_libraries =
-    "install the CUDA 13 toolkit, or run: pip install 'lazyfire[cuda]'";
 
 template <class Signature>
 class Entry;
 
 /// A function that returns a status, which is zero on success. Calling it hands any other status to
-/// `throw_failure(status, name)`.
+/// `throw_failure(status, name)`. One that the library lacks is an error only if it is called.
 template <class Status, class... Args>
 class Entry<Status(Args...)> {
  public:
   Entry(const Library& library, const char* name)
-      : function_(reinterpret_cast<Status (*)(Args...)>(library.symbol(name))), name_(name) {}
+      : library_(&library),
+        function_(reinterpret_cast<Status (*)(Args...)>(library.symbol(name))),
+        name_(name) {}
 
   void operator()(Args... args) const {
-    if (const Status status = function_(args...); status != Status{}) throw_failure(status, name_);
+    if (const Status status = unchecked(args...); status != Status{}) throw_failure(status, name_);
   }
 
-  Status unchecked(Args... args) const { return function_(args...); }
+  Status unchecked(Args... args) const {
+    if (function_ == nullptr) library_->report_missing(name_);
+    return function_(args...);
+  }
 
  private:
+  const Library* library_;
   Status (*function_)(Args...);
   const char* name_;
 };

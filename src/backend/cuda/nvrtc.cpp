@@ -1,7 +1,6 @@
 #include "backend/cuda/nvrtc.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <vector>
 
@@ -11,7 +10,7 @@ namespace lazyfire::detail::cuda_backend {
 namespace {
 
 struct Nvrtc {
-  Library library{"libnvrtc.so.13", install_libraries};
+  Library library{component::nvrtc};
   LAZYFIRE_NVRTC_API(LAZYFIRE_CUDA_ENTRY)
   int major = 0;
   int minor = 0;
@@ -31,12 +30,14 @@ const Nvrtc& nvrtc() {
   return *api;
 }
 
-/// Contracting a * b + c would round differently from NumPy.
-constexpr std::array fixed_options = {"--fmad=false", "--minimal"};
-
-std::string architecture_option(Target target) {
-  return fmt::format("--gpu-architecture={}_{}", target.as_ptx ? "compute" : "sm",
-                     target.architecture);
+std::vector<std::string> options_for(Target target) {
+  std::vector<std::string> options = {
+      fmt::format("--gpu-architecture={}_{}", target.as_ptx ? "compute" : "sm",
+                  target.architecture),
+      "--fmad=false"};  // contracting a * b + c would round differently from NumPy
+  if (std::pair(nvrtc().major, nvrtc().minor) >= std::pair(12, 4))
+    options.emplace_back("--minimal");
+  return options;
 }
 
 std::string program_output(NvrtcProgram program,
@@ -79,9 +80,10 @@ std::string compile(const std::string& source, Target target) {
   const auto destroy = [&api](NvrtcProgram* owned) { api.destroy.unchecked(owned); };
   const std::unique_ptr<NvrtcProgram, decltype(destroy)> owner(&program, destroy);
 
-  const std::string architecture = architecture_option(target);
-  std::vector options = {architecture.c_str()};
-  options.insert(options.end(), fixed_options.begin(), fixed_options.end());
+  const std::vector<std::string> texts = options_for(target);
+  std::vector<const char*> options(texts.size());
+  std::ranges::transform(texts, options.begin(),
+                         [](const std::string& text) { return text.c_str(); });
   const NvrtcStatus status = api.compile.unchecked(program, options.size(), options.data());
   if (status != NvrtcStatus::Success) {
     std::string messages = program_output(program, api.log_size, api.log);
@@ -94,8 +96,8 @@ std::string compile(const std::string& source, Target target) {
 }
 
 std::string compiler_identity(Target target) {
-  std::string identity = fmt::format("NVRTC {} {}", describe_nvrtc(), architecture_option(target));
-  for (const char* option : fixed_options) identity.append(" ").append(option);
+  std::string identity = "NVRTC " + describe_nvrtc();
+  for (const std::string& option : options_for(target)) identity.append(" ").append(option);
   return identity + "\n";
 }
 

@@ -1,4 +1,4 @@
-// Compiles CUDA C++ at run time. This needs neither a GPU nor its driver.
+// Compiles CUDA C++ at run time.
 #pragma once
 
 #include <cstddef>

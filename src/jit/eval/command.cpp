@@ -75,12 +75,16 @@ bool is_long(const MemoryCopy& copy, bool on_host) {
 
 void perform(const MemoryCopy& copy, Device device, std::string* /*geometry*/) {
   constexpr std::array ways{&Backend::copy, &Backend::upload, &Backend::download};
-  (backend(device).*ways[static_cast<int>(copy.way)])(copy.to, copy.from, copy.bytes);
+  if (copy.way == MemoryCopy::Way::Between) {
+    backend(device).copy_from(backend(copy.source), copy.to, copy.from, copy.bytes);
+  } else {
+    (backend(device).*ways[static_cast<int>(copy.way)])(copy.to, copy.from, copy.bytes);
+  }
   counters.bytes_copied += copy.bytes;
 }
 
 Description description_of(const MemoryCopy& copy) {
-  constexpr std::array names{"memcpy", "upload", "download"};
+  constexpr std::array names{"memcpy", "upload", "download", "peer copy"};
   return {Activity::Kind::Copy, names[static_cast<int>(copy.way)],
           fmt::format("{} bytes", copy.bytes), copy.bytes, copy.bytes};
 }

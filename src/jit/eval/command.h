@@ -21,12 +21,13 @@ struct KernelLaunch {
 };
 
 struct MemoryCopy {
-  enum class Way : std::uint8_t { Within, Upload, Download };
+  enum class Way : std::uint8_t { Within, Upload, Download, Between };
 
   Way way;
   void* to;
   const void* from;
   std::int64_t bytes;
+  Device source = cpu;  ///< of a copy between two devices of a kind
 };
 
 /// Copies the bytes of a buffer in host memory that lie outside the ascending runs of `skipped`.

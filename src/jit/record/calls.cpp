@@ -30,13 +30,18 @@ NodeRef call_node(Call call, std::span<Array> inputs, Outputs outputs) {
   return node;
 }
 
+std::vector<Array> call_on_host(Call call, std::span<Array> inputs, Outputs outputs, bool at_once) {
+  const Device home = inputs[0].device();
+  for (Array& x : inputs) x = transfer(std::move(x), cpu);
+  std::vector<Array> results = call_routine(std::move(call), inputs, outputs, at_once);
+  for (Array& result : results) result = transfer(std::move(result), home);
+  return results;
+}
+
 std::vector<Array> call_routine(Call call, std::span<Array> inputs, Outputs outputs, bool at_once) {
   const Routine routine = call.routine;
-  if (const Device home = inputs[0].device(); !backend(home).routines().contains(routine)) {
-    for (Array& x : inputs) x = transfer(std::move(x), cpu);
-    std::vector<Array> results = call_routine(std::move(call), inputs, outputs, at_once);
-    for (Array& result : results) result = transfer(std::move(result), home);
-    return results;
+  if (!backend(inputs[0].device()).routines().contains(routine)) {
+    return call_on_host(std::move(call), inputs, outputs, at_once);
   }
   const GraphLock lock;
   std::array<Array*, 4> operands{};

@@ -19,6 +19,9 @@ using Outputs = std::initializer_list<Call::Operand>;
 std::vector<Array> call_routine(Call call, std::span<Array> inputs, Outputs outputs,
                                 bool at_once = false);
 
+/// The same with the CPU's routine, on copies.
+std::vector<Array> call_on_host(Call call, std::span<Array> inputs, Outputs outputs, bool at_once);
+
 /// The node of the first result. Needs the graph lock, and inputs that are prepared and stored.
 NodeRef call_node(Call call, std::span<Array> inputs, Outputs outputs);
 

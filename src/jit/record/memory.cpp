@@ -47,6 +47,22 @@ void download(const Array& x, void* host) {
   run({copy, x.device(), origin_now(), hazards}, [] {});
 }
 
+// `x` is dense.
+Array copy_to_peer(const Array& x, Device device) {
+  const GraphLock lock;
+  Array result = uninitialized(x.shape(), x.dtype(), device);
+  if (x.size() == 0) return result;
+  const NodeRef value = evaluated_value(*Internals::storage(x));
+  const std::array reads{value.get()};
+  const std::array writes{Internals::storage(result)->value.get()};
+  const Hazards hazards{reads, writes};
+  hazards.wait();
+  const MemoryCopy copy{MemoryCopy::Way::Between, writes[0]->buffer.data(),
+                        first_element(*value, x), x.nbytes(), x.device()};
+  run({copy, device, origin_now(), hazards}, [] {});
+  return result;
+}
+
 Array pending_element(const Array& x, std::int64_t offset) {
   NodeRef node = NodeRef::make(Op::Copy, x.dtype(), {}, x.device());
   add_operand(*node, *Internals::storage(x)->value, Layout{{}, {}, offset}, x.dtype());
@@ -106,10 +122,12 @@ Array transfer(Array x, Device device) {
     const Export source(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)),
                         Export::Access::Read);
     result = upload(source.data(), source.array().shape(), source.array().dtype(), device);
+  } else if (x.device().kind == device.kind) {
+    result =
+        copy_to_peer(is_dense(Internals::layout(x)) ? std::move(x) : copy(std::move(x)), device);
   } else {
     result = uninitialized(x.shape(), x.dtype(), cpu);
     x.copy_to(Export(result, Export::Access::Write).data(), x.dtype());
-    result = transfer(std::move(result), device);
   }
   if (is_scalar) Internals::mark_scalar(result);
   return result;

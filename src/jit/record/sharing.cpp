@@ -113,6 +113,7 @@ Export::Export(Array array, Access access) {
   add_sharer(value);
   try {
     if (access == Access::Write) evaluate_readers(value);
+    backend(device).submit();
   } catch (...) {
     remove_sharer(value);
     throw;

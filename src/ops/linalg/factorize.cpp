@@ -8,6 +8,7 @@
 #include "lazyfire/elementwise.h"
 #include "lazyfire/linalg.h"
 #include "lazyfire/manipulation.h"
+#include "lazyfire/products.h"
 #include "lazyfire/sorting.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
@@ -62,6 +63,31 @@ Array orthogonal_columns(const Reflected& factors, std::int64_t count) {
   return from_columns(call_lapack({Routine::FormQ}, inputs, {}, false)[0], factors.result);
 }
 
+SVDResult general_svd(Array a, Vectors vectors);
+
+/// LAPACK takes this step by itself. cuSOLVER does not, and the size of its workspace, which has 32
+/// bits, can grow with the square of the longer side.
+SVDResult svd_after_qr(Array a, Vectors vectors, Precision precision) {
+  const bool is_wide = rows_in(a) < columns_in(a);
+  const Reflected factors =
+      reflect(as(is_wide ? adjoint(std::move(a)) : std::move(a), precision.working));
+  const std::int64_t m = columns_in(factors.columns);
+  const std::int64_t n = rows_in(factors.columns);
+  auto [u, values, vh] = general_svd(upper_rows(factors, n), vectors);
+  if (vectors != Vectors::None) {
+    const Array q = orthogonal_columns(factors, vectors == Vectors::Full ? m : n);
+    const int axis = q.ndim() - 1;
+    u = matmul(between(q, axis, 0, n), u);
+    if (vectors == Vectors::Full) u = concatenate({std::move(u), between(q, axis, n, m)}, axis);
+    if (is_wide) vh = adjoint(std::exchange(u, adjoint(vh)));
+  }
+  const auto finished = [&](Array x) {
+    return ascontiguousarray(as(std::move(x), precision.result));
+  };
+  return {finished(std::move(u)), astype(std::move(values), real_type(precision.result)),
+          finished(std::move(vh))};
+}
+
 SVDResult general_svd(Array a, Vectors vectors) {
   require_matrices("svd", a);
   const Precision precision = precision_of("svd", a.dtype());
@@ -77,6 +103,11 @@ SVDResult general_svd(Array a, Vectors vectors) {
             identities(a, right, n, precision.result)};
   }
 
+  constexpr std::int64_t longest_batched = 32;
+  if (!traits_of(a.device()).is_host && std::max(m, n) > std::max(2 * k, longest_batched) &&
+      a.size() > 0 && is_well_scaled(as(a, precision.working))) {
+    return svd_after_qr(std::move(a), vectors, precision);
+  }
   a = to_columns(std::move(a), precision.working);
   const std::vector<Array> results = call_lapack(
       {Routine::Svd}, {&a, 1},

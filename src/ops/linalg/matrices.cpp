@@ -9,6 +9,7 @@
 #include "jit/record/primitives.h"
 #include "lazyfire/creation.h"
 #include "lazyfire/elementwise.h"
+#include "lazyfire/reduction.h"
 #include "lazyfire/views.h"
 #include "ops/common/along.h"
 
@@ -33,7 +34,18 @@ double largest_workspace(const Call& call, const Array& a, jit::Outputs outputs)
   }
 }
 
+bool has_succeeded(const Array& status) {
+  return std::ranges::all_of(status.to_vector<std::int32_t>(),
+                             [](std::int32_t code) { return code == 0; });
+}
+
 }  // namespace
+
+bool is_well_scaled(const Array& a) {
+  constexpr double limit = 1e140;  // whose square is still far from the ends of the range
+  const Array peak = astype(max(absolute(a), Dims{-2, -1}), float64);
+  return all((peak < limit) & ((peak > 1 / limit) | (peak == 0))).item<bool>();
+}
 
 Precision precision_of(std::string_view operation, DType a, DType b) {
   if (a == float16 || b == float16) {
@@ -87,10 +99,7 @@ Array from_columns(Array columns, DType dtype) {
 }
 
 void require_success(const Array& status, std::string_view message) {
-  const std::vector<std::int32_t> codes = status.to_vector<std::int32_t>();
-  if (std::ranges::any_of(codes, [](std::int32_t code) { return code != 0; })) {
-    fail<LinAlgError>("{}", message);
-  }
+  if (!has_succeeded(status)) fail<LinAlgError>("{}", message);
 }
 
 std::vector<Array> call_lapack(Call call, std::span<Array> inputs, jit::Outputs outputs,
@@ -116,7 +125,21 @@ std::vector<Array> call_lapack(Call call, std::span<Array> inputs, jit::Outputs 
     elements += static_cast<double>(output.shape.product());
   call.work = elements * static_cast<double>(std::min(m, n) + 100);
   backend(device).open_algebra();
-  return jit::call_routine(std::move(call), inputs, outputs, at_once);
+  if (traits_of(device).is_host || !at_once || call.routine == Routine::LuSolve) {
+    return jit::call_routine(std::move(call), inputs, outputs, at_once);
+  }
+  // A GPU's library promises nothing for extreme values, and may even spin. Nor need it converge
+  // where LAPACK does.
+  if (is_well_scaled(columns)) {
+    if (call.routine == Routine::Lu || call.routine == Routine::Cholesky) {
+      return jit::call_routine(std::move(call), inputs, outputs, true);
+    }
+    Array spoilt = columns;
+    std::vector<Array> results = jit::call_routine(call, {&spoilt, 1}, outputs, true);
+    if (has_succeeded(results.back())) return results;
+  }
+  backend(cpu).open_algebra();
+  return jit::call_on_host(std::move(call), inputs, outputs, true);
 }
 
 }  // namespace lazyfire::detail

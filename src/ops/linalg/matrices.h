@@ -53,6 +53,10 @@ Array from_columns(Array columns, DType dtype);
 /// Throws LinAlgError with this message if any matrix's status is not zero.
 void require_success(const Array& status, std::string_view message);
 
+/// Whether every matrix is finite, and needs no scaling before its elements are squared. None is
+/// empty.
+bool is_well_scaled(const Array& a);
+
 /// Calls a routine of LAPACK on inputs in `to_columns` form, as `jit::call_routine` does. If the
 /// first is empty nothing runs, and the outputs are zeros.
 std::vector<Array> call_lapack(Call call, std::span<Array> inputs, jit::Outputs outputs,

@@ -63,6 +63,7 @@ struct Handle {
   Gpu* owner = nullptr;
   bool has_stream = false;
   bool scalars_on_device = false;
+  bool is_pedantic = false;
 
   /// Like the real handles, it needs memory outside any pool.
   static Handle* create() {

@@ -1,6 +1,9 @@
 // Stands in for cuBLAS. It also refuses negative increments, whose effect NVIDIA leaves unclear.
 #include "backend/cuda/lib/cublas.h"
 
+#include <span>
+#include <vector>
+
 #include "algebra.h"
 
 using namespace lazyfire::detail::cuda_backend;
@@ -61,6 +64,16 @@ void gemv(const Handle& handle, Transpose transpose, int64_t m, int64_t n, const
   });
 }
 
+/// The 3M algorithm finds an imaginary part as a difference of sums that include the real one.
+template <class T>
+void round_as_three_products(T* c, int64_t m, int64_t n, int64_t ldc) {
+  if constexpr (stand_in::is_complex<T>) {
+    for (int64_t j = 0; j < n; ++j) {
+      for (T& z : std::span(c + j * ldc, m)) z.imag((z.imag() + z.real()) - z.real());
+    }
+  }
+}
+
 template <class T>
 void gemm_batched(const Handle& handle, Transpose of_a, Transpose of_b, int64_t m, int64_t n,
                   int64_t k, const void* alpha, const void* a, int64_t lda, int64_t a_stride,
@@ -73,8 +86,8 @@ void gemm_batched(const Handle& handle, Transpose of_a, Transpose of_b, int64_t 
   require_leading(lda, a_rows);
   require_leading(ldb, b_rows);
   require_leading(ldc, m);
-  handle.enqueue([=, alpha = host_scalar<T>(handle, alpha),
-                  beta = host_scalar<T>(handle, beta)](const stand_in::Gpu& gpu) {
+  handle.enqueue([=, alpha = host_scalar<T>(handle, alpha), beta = host_scalar<T>(handle, beta),
+                  is_pedantic = handle.is_pedantic](const stand_in::Gpu& gpu) {
     for (int64_t i = 0; i < count; ++i) {
       const auto matrix = [&](const void* first, int64_t stride, int64_t rows, int64_t columns,
                               int64_t leading) {
@@ -85,6 +98,7 @@ void gemm_batched(const Handle& handle, Transpose of_a, Transpose of_b, int64_t 
                  matrix(a, a_stride, a_rows, m + k - a_rows, lda), narrow(lda),
                  matrix(b, b_stride, b_rows, k + n - b_rows, ldb), narrow(ldb), beta,
                  matrix(c, c_stride, m, n, ldc), narrow(ldc));
+      if (!is_pedantic) round_as_three_products(matrix(c, c_stride, m, n, ldc), m, n, ldc);
     }
   });
 }
@@ -117,6 +131,24 @@ void lu_solve_batched(const Handle& handle, Transpose transpose, int n, int side
       fortran<T>("getrs", letter_of(transpose), n, sides, device_matrix<T>(gpu, a[i], n, n, lda),
                  lda, device_vector<int>(gpu, pivots + i * n, n),
                  device_matrix<T>(gpu, b[i], n, sides, ldb), ldb, 0);
+    }
+  });
+}
+
+template <class T>
+void qr_batched(const Handle& handle, int m, int n, void* const* matrices, int lda,
+                void* const* tau, int* host_info, int count) {
+  require(m > 0 && n > 0 && count > 0, "sizes must be positive");
+  require_leading(lda, m);
+  *host_info = 0;
+  handle.enqueue([=](const stand_in::Gpu& gpu) {
+    std::vector<T> work(n);
+    for (int64_t i = 0; i < count; ++i) {
+      fortran<T>("geqrf", m, n,
+                 device_matrix<T>(gpu, device_vector<void*>(gpu, matrices, count)[i], m, n, lda),
+                 lda,
+                 device_vector<T>(gpu, device_vector<void*>(gpu, tau, count)[i], std::min(m, n)),
+                 work.data(), n, 0);
     }
   });
 }
@@ -168,6 +200,12 @@ void lu_solve_batched(const Handle& handle, Transpose transpose, int n, int side
                                 info, count);                                                      \
     });                                                                                            \
   }                                                                                                \
+  BlasStatus cublas##T##geqrfBatched(BlasHandle handle, int m, int n, void* const* a, int lda,     \
+                                     void* const* tau, int* info, int count) {                     \
+    return blas_call(__func__, [&] {                                                               \
+      qr_batched<Element>(Handle::of(handle), m, n, a, lda, tau, info, count);                     \
+    });                                                                                            \
+  }                                                                                                \
   LAZYFIRE_CUBLAS_TYPED_API(STAND_IN_MATCHES, T, DOT)
 
 extern "C" {
@@ -182,6 +220,10 @@ BlasStatus cublasCreate_v2(BlasHandle* handle) {
 
 BlasStatus cublasSetStream_v2(BlasHandle handle, Stream stream) {
   return blas_call(__func__, [&] { Handle::of(handle).set_stream(stream); });
+}
+
+BlasStatus cublasSetMathMode(BlasHandle handle, MathMode mode) {
+  return blas_call(__func__, [&] { Handle::of(handle).is_pedantic = mode == MathMode::Pedantic; });
 }
 
 BlasStatus cublasSetPointerMode_v2(BlasHandle handle, PointerMode mode) {

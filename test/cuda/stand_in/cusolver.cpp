@@ -27,6 +27,12 @@ SolverStatus solver_call(const char* name, const std::function<void()>& body) {
   })};
 }
 
+template <class Options>
+SolverStatus create_options(const char* name, Options* options) {
+  static char nothing_to_set = 0;
+  return solver_call(name, [&] { *options = reinterpret_cast<Options>(&nothing_to_set); });
+}
+
 /// Enough for any of the LAPACK routines below.
 int space_for(int m, int n) {
   const int k = std::min(m, n);
@@ -63,21 +69,21 @@ char letter_of(EigenMode mode) {
   return mode == EigenMode::Vectors ? 'V' : 'N';
 }
 
-/// LAPACK takes NaN for a bad argument, where cuSOLVER just fails to converge.
+/// cuSOLVER promises nothing for other values, and unlike LAPACK it may not scale a matrix.
 template <class T>
-bool fails_on_nan(const T* a, int m, int n, int lda, int* info) {
+void require_moderate(const T* a, int m, int n, int lda) {
   for (int j = 0; j < n; ++j) {
     const T* const column = a + std::int64_t{j} * lda;
-    if (std::all_of(column, column + m, [](T x) { return std::isfinite(std::abs(x)); })) continue;
-    *info = 1;
-    return true;
+    require(std::all_of(column, column + m, [](T x) { return std::abs(x) < 1e150; }),
+            "an iteration may never end on NaN, infinity or a huge number",
+            stand_in::Code::LaunchFailed);
   }
-  return false;
 }
 
 template <class T>
 void eigh(EigenMode mode, Fill fill, int n, T* a, int lda, double* values, T* work, int space,
           int* info) {
+  require_moderate(a, n, n, lda);
   std::vector<int> integers(5 * n + 3);
   if constexpr (stand_in::is_complex<T>) {
     std::vector<double> reals(space);
@@ -90,28 +96,77 @@ void eigh(EigenMode mode, Fill fill, int n, T* a, int lda, double* values, T* wo
 }
 
 template <class T>
+void decompose(char job, int m, int n, T* a, int lda, double* values, T* u, int ldu, T* vh,
+               int ldvh, T* work, int space, int* info) {
+  require_moderate(a, m, n, lda);
+  if constexpr (stand_in::is_complex<T>) {
+    std::vector<double> reals(5 * static_cast<std::size_t>(n));
+    fortran<T>("gesvd", job, job, m, n, a, lda, values, u, ldu, vh, ldvh, work, space, reals.data(),
+               info);
+  } else {
+    fortran<T>("gesvd", job, job, m, n, a, lda, values, u, ldu, vh, ldvh, work, space, info);
+  }
+}
+
+/// Checks a batch for one of Jacobi's methods, then enqueues `work(gpu, i, matrix, workspace,
+/// info)` for each matrix. With STAND_IN_DIVERGES, it fails instead.
+template <class T, class Work>
+SolverStatus sweep(const char* name, SolverHandle handle, int m, int n, void* a, int lda,
+                   void* workspace, int space, int* info, const void* options, int count,
+                   Work work) {
+  if (std::max(m, n) > 32 || options == nullptr || count < 1) {
+    return solver_call(
+        name, [] { require(false, "this needs options, and matrices of up to 32 by 32"); });
+  }
+  return factorize<T>(name, handle, m, n, a, lda, workspace, space, info,
+                      [=](SimulatedGpu gpu, T* /*first*/, T* room, int* /*code*/) {
+                        for (std::int64_t i = 0; i < count; ++i) {
+                          T* const matrix =
+                              device_matrix<T>(gpu, static_cast<T*>(a) + i * lda * n, m, n, lda);
+                          int* const code = device_vector<int>(gpu, info + i, 1);
+                          *code = n + 1;
+                          if (stand_in::option("DIVERGES", 0) == 0)
+                            work(gpu, i, matrix, room, code);
+                        }
+                      });
+}
+
+template <class T>
+SolverStatus svd_batched(const char* name, SolverHandle handle, int m, int n, void* a, int lda,
+                         double* values, void* u, int ldu, void* v, int ldv, void* workspace,
+                         int space, int* info, SvdSweeps options, int count) {
+  return sweep<T>(name, handle, m, n, a, lda, workspace, space, info, options, count,
+                  [=](SimulatedGpu gpu, std::int64_t i, T* matrix, T* work, int* code) {
+                    const int k = std::min(m, n);
+                    std::vector<T> vh(static_cast<std::size_t>(n) * n);
+                    decompose('A', m, n, matrix, lda, device_vector<double>(gpu, values + i * k, k),
+                              device_matrix<T>(gpu, static_cast<T*>(u) + i * ldu * m, m, m, ldu),
+                              ldu, vh.data(), n, work, space, code);
+                    T* const right =
+                        device_matrix<T>(gpu, static_cast<T*>(v) + i * ldv * n, n, n, ldv);
+                    for (int j = 0; j < n * n; ++j) {
+                      if constexpr (stand_in::is_complex<T>) vh[j] = std::conj(vh[j]);
+                      right[j % n * ldv + j / n] = vh[j];
+                    }
+                  });
+}
+
+template <class T>
 SolverStatus svd(const char* name, SolverHandle handle, char job_u, char job_vh, int m, int n,
                  void* a, int lda, double* values, void* u, int ldu, void* vh, int ldvh,
                  void* workspace, int space, int* info) {
-  if (m < n || ldu < m || ldvh < n) {
-    return solver_call(name, [] { require(false, "gesvd needs m >= n, ldu >= m and ldvt >= n"); });
+  if (m < n || job_u != job_vh || ldu < m || ldvh < n) {
+    return solver_call(
+        name, [] { require(false, "gesvd needs equal jobs, m >= n, ldu >= m and ldvt >= n"); });
   }
   return factorize<T>(
       name, handle, m, n, a, lda, workspace, space, info,
       [=](SimulatedGpu gpu, T* matrix, T* work, int* code) {
-        if (fails_on_nan(matrix, m, n, lda, code)) return;
         T* const left =
             job_u == 'N' ? work : device_matrix<T>(gpu, u, m, job_u == 'A' ? m : n, ldu);
         T* const right = job_vh == 'N' ? work : device_matrix<T>(gpu, vh, n, n, ldvh);
-        auto* const singular = device_vector<double>(gpu, values, n);
-        if constexpr (stand_in::is_complex<T>) {
-          std::vector<double> reals(5 * static_cast<std::size_t>(n));
-          fortran<T>("gesvd", job_u, job_vh, m, n, matrix, lda, singular, left, ldu, right, ldvh,
-                     work, space, reals.data(), code);
-        } else {
-          fortran<T>("gesvd", job_u, job_vh, m, n, matrix, lda, singular, left, ldu, right, ldvh,
-                     work, space, code);
-        }
+        decompose(job_u, m, n, matrix, lda, device_vector<double>(gpu, values, std::min(m, n)),
+                  left, ldu, right, ldvh, work, space, code);
       });
 }
 
@@ -122,7 +177,7 @@ SolverStatus eig(const char* name, SolverHandle handle, EigenMode mode, int n, v
   const auto space = static_cast<int>(bytes / sizeof(T));
   return factorize<T>(name, handle, n, n, a, lda, workspace, space, info,
                       [=](SimulatedGpu gpu, T* matrix, T* work, int* code) {
-                        if (fails_on_nan(matrix, n, n, lda, code)) return;
+                        require_moderate(matrix, n, n, lda);
                         T* const right = mode == EigenMode::Vectors
                                              ? device_matrix<T>(gpu, vectors, n, n, ldv)
                                              : work;
@@ -140,105 +195,131 @@ SolverStatus eig(const char* name, SolverHandle handle, EigenMode mode, int n, v
 
 }  // namespace
 
-#define STAND_IN_TYPED_SOLVER(L, ORGQR, SYEVD, T)                                                 \
-  SolverStatus cusolverDn##L##getrf_bufferSize(SolverHandle handle, int m, int n, void*, int,     \
-                                               int* space) {                                      \
-    return report_space(__func__, handle, m, n, space);                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##getrf(SolverHandle handle, int m, int n, void* a, int lda,          \
-                                    void* workspace, int* pivots, int* info) {                    \
-    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space_for(m, n), info,         \
-                        [=](SimulatedGpu gpu, auto* matrix, auto*, int* code) {                   \
-                          fortran<T>("getrf", m, n, matrix, lda,                                  \
-                                     device_vector<int>(gpu, pivots, std::min(m, n)), code);      \
-                        });                                                                       \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##getrs(SolverHandle handle, Transpose transpose, int n, int sides,   \
-                                    const void* a, int lda, const int* pivots, void* b, int ldb,  \
-                                    int* info) {                                                  \
-    return solver_call(__func__, [&] {                                                            \
-      require_leading(std::min(lda, ldb), n);                                                     \
-      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                          \
-        fortran<T>("getrs", transpose == Transpose::No ? 'N' : 'T', n, sides,                     \
-                   device_matrix<T>(gpu, a, n, n, lda), lda, device_vector<int>(gpu, pivots, n),  \
-                   device_matrix<T>(gpu, b, n, sides, ldb), ldb,                                  \
-                   device_vector<int>(gpu, info, 1));                                             \
-      });                                                                                         \
-    });                                                                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##potrf_bufferSize(SolverHandle handle, Fill, int n, void*, int,      \
-                                               int* space) {                                      \
-    return report_space(__func__, handle, n, n, space);                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##potrf(SolverHandle handle, Fill fill, int n, void* a, int lda,      \
-                                    void* workspace, int space, int* info) {                      \
-    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                   \
-                        [=](SimulatedGpu, auto* matrix, auto*, int* code) {                       \
-                          fortran<T>("potrf", letter_of(fill), n, matrix, lda, code);             \
-                        });                                                                       \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##potrfBatched(SolverHandle handle, Fill fill, int n, void** a,       \
-                                           int lda, int* info, int count) {                       \
-    return solver_call(__func__, [&] {                                                            \
-      require_leading(lda, n);                                                                    \
-      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                          \
-        void* const* const list = device_vector<void*>(gpu, a, count);                            \
-        for (int i = 0; i < count; ++i) {                                                         \
-          fortran<T>("potrf", letter_of(fill), n, device_matrix<T>(gpu, list[i], n, n, lda), lda, \
-                     device_vector<int>(gpu, info + i, 1));                                       \
-        }                                                                                         \
-      });                                                                                         \
-    });                                                                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##geqrf_bufferSize(SolverHandle handle, int m, int n, void*, int,     \
-                                               int* space) {                                      \
-    return report_space(__func__, handle, m, n, space);                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##geqrf(SolverHandle handle, int m, int n, void* a, int lda,          \
-                                    void* tau, void* workspace, int space, int* info) {           \
-    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                   \
-                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
-                          fortran<T>("geqrf", m, n, matrix, lda,                                  \
-                                     device_vector<T>(gpu, tau, std::min(m, n)), work, space,     \
-                                     code);                                                       \
-                        });                                                                       \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##ORGQR##_bufferSize(SolverHandle handle, int m, int n, int k,        \
-                                                 const void*, int, const void*, int* space) {     \
-    return report_space(__func__, handle, m >= n && n >= k ? m : 0, n, space);                    \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##ORGQR(SolverHandle handle, int m, int n, int k, void* a, int lda,   \
-                                    const void* tau, void* workspace, int space, int* info) {     \
-    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                   \
-                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
-                          fortran<T>(#ORGQR, m, n, k, matrix, lda, device_vector<T>(gpu, tau, k), \
-                                     work, space, code);                                          \
-                        });                                                                       \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##SYEVD##_bufferSize(SolverHandle handle, EigenMode, Fill, int n,     \
-                                                 const void*, int, const double*, int* space) {   \
-    return report_space(__func__, handle, n, n, space);                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##SYEVD(SolverHandle handle, EigenMode mode, Fill fill, int n,        \
-                                    void* a, int lda, double* values, void* workspace, int space, \
-                                    int* info) {                                                  \
-    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                   \
-                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {              \
-                          eigh(mode, fill, n, matrix, lda, device_vector<double>(gpu, values, n), \
-                               work, space, code);                                                \
-                        });                                                                       \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##gesvd_bufferSize(SolverHandle handle, int m, int n, int* space) {   \
-    return report_space(__func__, handle, m, n, space);                                           \
-  }                                                                                               \
-  SolverStatus cusolverDn##L##gesvd(SolverHandle handle, signed char job_u, signed char job_vh,   \
-                                    int m, int n, void* a, int lda, double* values, void* u,      \
-                                    int ldu, void* vh, int ldvh, void* workspace, int space,      \
-                                    double*, int* info) {                                         \
-    return svd<T>(__func__, handle, job_u, job_vh, m, n, a, lda, values, u, ldu, vh, ldvh,        \
-                  workspace, space, info);                                                        \
-  }                                                                                               \
-  LAZYFIRE_CUSOLVER_TYPED_API(STAND_IN_MATCHES, L, ORGQR, SYEVD)
+#define STAND_IN_TYPED_SOLVER(L, ORGQR, SYEV, T)                                                   \
+  SolverStatus cusolverDn##L##getrf_bufferSize(SolverHandle handle, int m, int n, void*, int,      \
+                                               int* space) {                                       \
+    return report_space(__func__, handle, m, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##getrf(SolverHandle handle, int m, int n, void* a, int lda,           \
+                                    void* workspace, int* pivots, int* info) {                     \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space_for(m, n), info,          \
+                        [=](SimulatedGpu gpu, auto* matrix, auto*, int* code) {                    \
+                          fortran<T>("getrf", m, n, matrix, lda,                                   \
+                                     device_vector<int>(gpu, pivots, std::min(m, n)), code);       \
+                        });                                                                        \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##getrs(SolverHandle handle, Transpose transpose, int n, int sides,    \
+                                    const void* a, int lda, const int* pivots, void* b, int ldb,   \
+                                    int* info) {                                                   \
+    return solver_call(__func__, [&] {                                                             \
+      require_leading(std::min(lda, ldb), n);                                                      \
+      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                           \
+        fortran<T>("getrs", transpose == Transpose::No ? 'N' : 'T', n, sides,                      \
+                   device_matrix<T>(gpu, a, n, n, lda), lda, device_vector<int>(gpu, pivots, n),   \
+                   device_matrix<T>(gpu, b, n, sides, ldb), ldb,                                   \
+                   device_vector<int>(gpu, info, 1));                                              \
+      });                                                                                          \
+    });                                                                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##potrf_bufferSize(SolverHandle handle, Fill, int n, void*, int,       \
+                                               int* space) {                                       \
+    return report_space(__func__, handle, n, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##potrf(SolverHandle handle, Fill fill, int n, void* a, int lda,       \
+                                    void* workspace, int space, int* info) {                       \
+    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                    \
+                        [=](SimulatedGpu, auto* matrix, auto*, int* code) {                        \
+                          fortran<T>("potrf", letter_of(fill), n, matrix, lda, code);              \
+                        });                                                                        \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##potrfBatched(SolverHandle handle, Fill fill, int n, void** a,        \
+                                           int lda, int* info, int count) {                        \
+    return solver_call(__func__, [&] {                                                             \
+      require_leading(lda, n);                                                                     \
+      Handle::of(handle).enqueue([=](SimulatedGpu gpu) {                                           \
+        void* const* const list = device_vector<void*>(gpu, a, count);                             \
+        for (int i = 0; i < count; ++i) {                                                          \
+          fortran<T>("potrf", letter_of(fill), n, device_matrix<T>(gpu, list[i], n, n, lda), lda,  \
+                     device_vector<int>(gpu, info + i, 1));                                        \
+        }                                                                                          \
+      });                                                                                          \
+    });                                                                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##geqrf_bufferSize(SolverHandle handle, int m, int n, void*, int,      \
+                                               int* space) {                                       \
+    return report_space(__func__, handle, m, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##geqrf(SolverHandle handle, int m, int n, void* a, int lda,           \
+                                    void* tau, void* workspace, int space, int* info) {            \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                    \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {               \
+                          fortran<T>("geqrf", m, n, matrix, lda,                                   \
+                                     device_vector<T>(gpu, tau, std::min(m, n)), work, space,      \
+                                     code);                                                        \
+                        });                                                                        \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##ORGQR##_bufferSize(SolverHandle handle, int m, int n, int k,         \
+                                                 const void*, int, const void*, int* space) {      \
+    return report_space(__func__, handle, m >= n && n >= k ? m : 0, n, space);                     \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##ORGQR(SolverHandle handle, int m, int n, int k, void* a, int lda,    \
+                                    const void* tau, void* workspace, int space, int* info) {      \
+    return factorize<T>(__func__, handle, m, n, a, lda, workspace, space, info,                    \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {               \
+                          fortran<T>(#ORGQR, m, n, k, matrix, lda, device_vector<T>(gpu, tau, k),  \
+                                     work, space, code);                                           \
+                        });                                                                        \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##SYEV##d_bufferSize(SolverHandle handle, EigenMode, Fill, int n,      \
+                                                 const void*, int, const double*, int* space) {    \
+    return report_space(__func__, handle, n, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##SYEV##d(SolverHandle handle, EigenMode mode, Fill fill, int n,       \
+                                      void* a, int lda, double* values, void* workspace,           \
+                                      int space, int* info) {                                      \
+    return factorize<T>(__func__, handle, n, n, a, lda, workspace, space, info,                    \
+                        [=](SimulatedGpu gpu, auto* matrix, auto* work, int* code) {               \
+                          eigh(mode, fill, n, matrix, lda, device_vector<double>(gpu, values, n),  \
+                               work, space, code);                                                 \
+                        });                                                                        \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##gesvd_bufferSize(SolverHandle handle, int m, int n, int* space) {    \
+    return report_space(__func__, handle, m > INT32_MAX / m ? -1 : m, n, space);                   \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##gesvd(SolverHandle handle, signed char job_u, signed char job_vh,    \
+                                    int m, int n, void* a, int lda, double* values, void* u,       \
+                                    int ldu, void* vh, int ldvh, void* workspace, int space,       \
+                                    double*, int* info) {                                          \
+    return svd<T>(__func__, handle, job_u, job_vh, m, n, a, lda, values, u, ldu, vh, ldvh,         \
+                  workspace, space, info);                                                         \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##SYEV##jBatched_bufferSize(SolverHandle handle, EigenMode, Fill,      \
+                                                        int n, const void*, int, const double*,    \
+                                                        int* space, EigenSweeps, int) {            \
+    return report_space(__func__, handle, n, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##SYEV##jBatched(                                                      \
+      SolverHandle handle, EigenMode mode, Fill fill, int n, void* a, int lda, double* values,     \
+      void* workspace, int space, int* info, EigenSweeps options, int count) {                     \
+    return sweep<T>(__func__, handle, n, n, a, lda, workspace, space, info, options, count,        \
+                    [=](SimulatedGpu gpu, std::int64_t i, auto* matrix, auto* work, int* code) {   \
+                      eigh(mode, fill, n, matrix, lda,                                             \
+                           device_vector<double>(gpu, values + i * n, n), work, space, code);      \
+                    });                                                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##gesvdjBatched_bufferSize(                                            \
+      SolverHandle handle, EigenMode, int m, int n, const void*, int, const double*, const void*,  \
+      int, const void*, int, int* space, SvdSweeps, int) {                                         \
+    return report_space(__func__, handle, m, n, space);                                            \
+  }                                                                                                \
+  SolverStatus cusolverDn##L##gesvdjBatched(SolverHandle handle, EigenMode, int m, int n, void* a, \
+                                            int lda, double* values, void* u, int ldu, void* v,    \
+                                            int ldv, void* workspace, int space, int* info,        \
+                                            SvdSweeps options, int count) {                        \
+    return svd_batched<T>(__func__, handle, m, n, a, lda, values, u, ldu, v, ldv, workspace,       \
+                          space, info, options, count);                                            \
+  }                                                                                                \
+  LAZYFIRE_CUSOLVER_TYPED_API(STAND_IN_MATCHES, L, ORGQR, SYEV)
 
 extern "C" {
 
@@ -251,9 +332,15 @@ SolverStatus cusolverDnSetStream(SolverHandle handle, Stream stream) {
 }
 
 SolverStatus cusolverDnCreateParams(SolverOptions* options) {
-  static char nothing_to_set = 0;
-  return solver_call(__func__,
-                     [&] { *options = reinterpret_cast<SolverOptions>(&nothing_to_set); });
+  return create_options(__func__, options);
+}
+
+SolverStatus cusolverDnCreateSyevjInfo(EigenSweeps* options) {
+  return create_options(__func__, options);
+}
+
+SolverStatus cusolverDnCreateGesvdjInfo(SvdSweeps* options) {
+  return create_options(__func__, options);
 }
 
 SolverStatus cusolverDnXgeev_bufferSize(
@@ -286,8 +373,8 @@ SolverStatus cusolverDnXgeev(SolverHandle handle, SolverOptions /*options*/, Eig
                info);
 }
 
-STAND_IN_TYPED_SOLVER(D, orgqr, syevd, double)
-STAND_IN_TYPED_SOLVER(Z, ungqr, heevd, DoubleComplex)
+STAND_IN_TYPED_SOLVER(D, orgqr, syev, double)
+STAND_IN_TYPED_SOLVER(Z, ungqr, heev, DoubleComplex)
 }
 
 LAZYFIRE_CUSOLVER_API(STAND_IN_MATCHES)

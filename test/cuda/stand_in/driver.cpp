@@ -13,9 +13,13 @@
 using namespace lazyfire::detail::cuda_backend;
 using stand_in::Code;
 using stand_in::current_gpu;
+using stand_in::driver_call;
+using stand_in::gpu_of;
 using stand_in::machine;
 using stand_in::option;
 using stand_in::require;
+
+LAZYFIRE_DRIVER_API(STAND_IN_DECLARES)
 
 namespace {
 
@@ -32,11 +36,6 @@ struct LoadedImage {
   stand_in::Kernel unrunnable;
 };
 
-DriverStatus driver_call(const char* name, const std::function<void()>& body) {
-  return DriverStatus{
-      stand_in::guarded_call(name, body, [](Code code) { return static_cast<int>(code); })};
-}
-
 stand_in::Gpu& gpu_at(int device) {
   require(machine().initialized, "cuInit has not been called", Code::NotInitialized);
   require(device >= 0 && device < std::ssize(machine().gpus), "no such device",
@@ -46,11 +45,6 @@ stand_in::Gpu& gpu_at(int device) {
 
 int capability() {
   return static_cast<int>(option("CAPABILITY", 90));
-}
-
-stand_in::Gpu& gpu_of(Stream stream) {
-  require(stream != nullptr, "the default stream is not simulated", Code::InvalidHandle);
-  return current_gpu(stream);
 }
 
 Marker& marker_of(Event event) {
@@ -220,12 +214,18 @@ DriverStatus cuEventRecord(Event event, Stream stream) {
   });
 }
 
+DriverStatus cuStreamWaitEvent(Stream stream, Event event, unsigned /*flags*/) {
+  return driver_call(__func__, [&] {
+    gpu_of(stream).enqueue([then = marker_of(event)] { then.owner->run_until(then.position); });
+  });
+}
+
 DriverStatus cuEventSynchronize(Event event) {
   return driver_call(__func__,
                      [&] { wait_until(*marker_of(event).owner, marker_of(event).position); });
 }
 
-DriverStatus cuEventElapsedTime_v2(float* milliseconds, Event first, Event last) {
+DriverStatus cuEventElapsedTime(float* milliseconds, Event first, Event last) {
   return driver_call(__func__, [&] {
     for (const Marker* marker : {&marker_of(first), &marker_of(last)}) {
       require(marker->is_timed && marker->position >= 0, "the event has no time",
@@ -256,6 +256,28 @@ DriverStatus cuMemPoolSetAttribute(Pool pool, PoolAttribute attribute, void* val
   return driver_call(__func__, [&] {
     require(pool != nullptr && attribute == PoolAttribute::ReleaseThreshold && value != nullptr,
             "this attribute is not simulated");
+  });
+}
+
+DriverStatus cuDeviceCanAccessPeer(int* is_linked, int device, int peer) {
+  return driver_call(__func__, [&] { *is_linked = &gpu_at(device) != &gpu_at(peer) ? 1 : 0; });
+}
+
+DriverStatus cuMemPoolSetAccess(Pool pool, const PoolAccess* access, std::size_t count) {
+  return driver_call(__func__, [&] {
+    require(count == 1 && &gpu_at(access->device) != &current_gpu(pool), "one peer is expected");
+  });
+}
+
+DriverStatus cuPointerGetAttribute(void* value, PointerAttribute /*attribute*/,
+                                   const void* address) {
+  return driver_call(__func__, [&] {
+    const auto& gpus = machine().gpus;
+    const auto owner = std::ranges::find_if(gpus, [&](const stand_in::Gpu& gpu) {
+      return stand_in::find_memory(gpu, address, 1) != nullptr;
+    });
+    require(owner != gpus.end(), "this is no device's memory");
+    *static_cast<int*>(value) = static_cast<int>(owner - gpus.begin());
   });
 }
 
@@ -318,6 +340,16 @@ DriverStatus cuMemcpyDtoDAsync_v2(void* to, const void* from, std::size_t bytes,
   });
 }
 
+DriverStatus cuMemcpyPeerAsync(void* to, Context target, const void* from, Context source,
+                               std::size_t bytes, Stream stream) {
+  return driver_call(__func__, [&] {
+    gpu_of(stream).enqueue([=] {
+      std::memcpy(stand_in::resolve(*reinterpret_cast<stand_in::Gpu*>(target), to, bytes),
+                  stand_in::resolve(*reinterpret_cast<stand_in::Gpu*>(source), from, bytes), bytes);
+    });
+  });
+}
+
 DriverStatus cuMemsetD8Async(void* to, unsigned char value, std::size_t bytes, Stream stream) {
   return driver_call(__func__, [&] {
     stand_in::Gpu& gpu = gpu_of(stream);
@@ -367,39 +399,4 @@ DriverStatus cuFuncGetAttribute(int* value, FunctionAttribute attribute, Functio
     *value = attribute == FunctionAttribute::MostThreads ? kernel.most_threads : 32;
   });
 }
-
-DriverStatus cuLaunchKernel(Function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                            unsigned block_x, unsigned block_y, unsigned block_z,
-                            unsigned shared_bytes, Stream stream, void** parameters, void** extra) {
-  return driver_call(__func__, [&] {
-    const auto& kernel = *reinterpret_cast<stand_in::Kernel*>(function);
-    stand_in::Gpu& gpu = gpu_of(stream);
-    current_gpu(kernel.owner);
-    const std::uint64_t threads = std::uint64_t{block_x} * block_y * block_z;
-    require(std::min({grid_x, grid_y, grid_z}) > 0 && grid_x < 1U << 31 &&
-                std::max(grid_y, grid_z) <= 65535,
-            "the grid's size is invalid");
-    require(threads > 0 && threads <= static_cast<unsigned>(kernel.most_threads) && block_z <= 64,
-            "the block's size is invalid");
-    require(shared_bytes == 0 && extra == nullptr, "dynamic shared memory is not simulated");
-    require(kernel.parameter_sizes.size() * 8 <= 32764, "there are too many parameters");
-
-    std::vector<std::uint64_t> words(kernel.parameter_sizes.size());
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      std::memcpy(&words[i], parameters[i], kernel.parameter_sizes[i]);
-    }
-    gpu.enqueue([=, &gpu, &kernel] {
-      require(kernel.entry != nullptr, "machine code cannot run here", Code::LaunchFailed);
-      try {
-        stand_in::run_grid(gpu, kernel.entry, words.data(), {grid_x, grid_y, grid_z},
-                           {block_x, block_y, block_z});
-      } catch (stand_in::Refusal& fault) {
-        fault.reason = kernel.name + ": " + fault.reason;
-        throw;
-      }
-    });
-  });
 }
-}
-
-LAZYFIRE_DRIVER_API(STAND_IN_MATCHES)

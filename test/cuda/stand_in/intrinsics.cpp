@@ -24,6 +24,7 @@ const std::string_view c_prelude = R"(
 #define false 0
 extern const struct { unsigned x, y, z; } threadIdx, blockIdx, blockDim, gridDim;
 void* global_memory(const void*, unsigned long long);
+void* atomic_memory(void*, unsigned long long);
 void __syncthreads(void);
 void exchange_in_warp(int, unsigned, const void*, int, int, int);
 void give_way(void);
@@ -38,8 +39,10 @@ float add_without_subnormals(float, float);
 #define __shfl_up_sync(mask, x, distance, width) EXCHANGE(3, mask, x, distance, width)
 #define __shfl_down_sync(mask, x, distance, width) EXCHANGE(4, mask, x, distance, width)
 #define __shfl_xor_sync(mask, x, bits, width) EXCHANGE(5, mask, x, bits, width)
+#define __match_any_sync(mask, x) ((unsigned)EXCHANGE(6, mask, x, 0, 32))
+#define __nanosleep(time) ((void)(time))
 #define UPDATE(address, x, result) ({ \
-  __typeof__(address) cell_ = global_memory(address, sizeof *(address)); \
+  __typeof__(address) cell_ = atomic_memory(address, sizeof *(address)); \
   __typeof__(*cell_) old_ = *cell_, x_ = (x); \
   *cell_ = (result); \
   old_; })
@@ -154,6 +157,7 @@ std::span<const Intrinsic> intrinsics() {
       intrinsic("blockDim", nullptr, &coordinates.block_size),
       intrinsic("gridDim", nullptr, &coordinates.grid_size),
       intrinsic("global_memory", nullptr, &global_memory),
+      intrinsic("atomic_memory", nullptr, &atomic_memory),
       intrinsic("__syncthreads", nullptr, &sync_block),
       intrinsic("exchange_in_warp", nullptr, &exchange_in_warp),
       intrinsic("give_way", nullptr, &give_way),
@@ -167,6 +171,7 @@ std::span<const Intrinsic> intrinsics() {
 
       intrinsic(
           "__popc", "int {}(unsigned);", +[](unsigned x) { return std::popcount(x); }),
+      intrinsic("__ffs", "int {}(int);", &::ffs),
       intrinsic("__float_as_uint", "unsigned {}(float);", &same_bits<unsigned, float>),
       intrinsic("__uint_as_float", "float {}(unsigned);", &same_bits<float, unsigned>),
       intrinsic("__double_as_longlong", "long long {}(double);", &same_bits<Signed, double>),

@@ -55,9 +55,10 @@ void Gpu::enqueue(std::function<void()> work) {
 }
 
 void Gpu::run_until(std::int64_t position) {
-  for (; finished < position; ++finished) {
+  while (finished < position) {
     const std::function<void()> work = std::move(queue.front());
     queue.pop_front();
+    ++finished;
     if (failure != 0) continue;
     const auto start = std::chrono::steady_clock::now();
     try {
@@ -89,6 +90,13 @@ Gpu& current_gpu(const void* owner) {
           Code::InvalidHandle);
   require(gpu.failure == 0, "the device has failed", static_cast<Code>(gpu.failure));
   return gpu;
+}
+
+Gpu& gpu_of(api::Stream stream) {
+  require(stream != nullptr, "the default stream is not simulated", Code::InvalidHandle);
+  constexpr std::uintptr_t last_named_stream = 2;  // the legacy one is 1, and the thread's own 2
+  return current_gpu(reinterpret_cast<std::uintptr_t>(stream) <= last_named_stream ? nullptr
+                                                                                   : stream);
 }
 
 void* allocate(Gpu& gpu, std::size_t bytes) {
@@ -125,6 +133,10 @@ void release(Gpu& gpu, void* address) {
   if (is_large) gpu.run_until(gpu.issued());
 }
 
+bool is_device_address(const void* address) {
+  return (reinterpret_cast<std::uint64_t>(address) & address_tag) != 0;
+}
+
 void* find_memory(const Gpu& gpu, const void* address, std::size_t bytes) noexcept {
   const auto first = reinterpret_cast<std::uint64_t>(address);
   const Allocation& allocation = allocation_at(first);
@@ -157,6 +169,11 @@ int guarded_call(const char* name, const std::function<void()>& body, int (*refu
     return refused(refusal.code);
   }
   return 0;
+}
+
+api::DriverStatus driver_call(const char* name, const std::function<void()>& body) {
+  return api::DriverStatus{
+      guarded_call(name, body, [](Code code) { return static_cast<int>(code); })};
 }
 
 }  // namespace stand_in

@@ -83,8 +83,12 @@ std::vector<Gpu*>& contexts();
 /// The GPU of the current context, which must be healthy and, if one is given, be `owner`.
 Gpu& current_gpu(const void* owner = nullptr);
 
+Gpu& gpu_of(api::Stream stream);
+
 void* allocate(Gpu& gpu, std::size_t bytes);
 void release(Gpu& gpu, void* address);
+
+bool is_device_address(const void* address);
 
 /// Where these bytes of `gpu`'s memory really are. Null if they are not all inside one allocation.
 void* find_memory(const Gpu& gpu, const void* address, std::size_t bytes) noexcept;
@@ -95,8 +99,15 @@ void* resolve(const Gpu& gpu, const void* address, std::size_t bytes, std::size_
 /// Runs the body of an exported function. It gives 0, a planned failure, or `refused(code)`.
 int guarded_call(const char* name, const std::function<void()>& body, int (*refused)(Code));
 
+/// The same for a function of the driver.
+api::DriverStatus driver_call(const char* name, const std::function<void()>& body);
+
 }  // namespace stand_in
 
 /// For the rows of an API table: the stand-in's function has the type that the product declares.
 #define STAND_IN_MATCHES(member, symbol, ...) \
   static_assert(std::is_same_v<decltype(symbol), __VA_ARGS__>);
+
+/// For the rows of a table whose functions are in several files: a definition of another type
+/// clashes.
+#define STAND_IN_DECLARES(member, symbol, ...) extern "C" std::type_identity_t<__VA_ARGS__> symbol;

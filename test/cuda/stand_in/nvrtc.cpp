@@ -62,7 +62,7 @@ const char* nvrtcGetErrorString(NvrtcStatus /*status*/) {
 }
 
 NvrtcStatus nvrtcVersion(int* major, int* minor) {
-  *major = 13;
+  *major = static_cast<int>(stand_in::option("DRIVER", 13000) / 1000);
   *minor = 0;
   return NvrtcStatus::Success;
 }
@@ -100,6 +100,8 @@ NvrtcStatus nvrtcCompileProgram(NvrtcProgram program, int count, const char* con
       if (option.starts_with(flag)) {
         target = option.substr(flag.size());
       } else {
+        stand_in::require(option != "--minimal" || stand_in::option("DRIVER", 13000) >= 13000,
+                          "12.0 lacks this option");
         others.append(" ").append(option);
       }
     }

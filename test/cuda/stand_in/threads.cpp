@@ -40,7 +40,6 @@ struct Thread {
   Dim3 index;
   void* stack_pointer = nullptr;  // null until it starts
   void** stack_top = nullptr;
-  bool gave_way = false;
 
   // The warp operation that it is waiting in.
   WarpOperation operation = WarpOperation::Sync;
@@ -57,6 +56,7 @@ struct Block {
   const std::uint64_t* parameters = nullptr;
   std::array<Thread, largest_block> threads;
   std::array<unsigned, largest_block / warp_size> waiting_lanes{};
+  std::array<unsigned, largest_block / warp_size> live_lanes{};
   std::deque<int> ready;
   std::vector<int> at_barrier;
   std::vector<void**> idle_stacks;
@@ -82,8 +82,15 @@ void retire(Thread& thread) {
   thread.stack_top = nullptr;
 }
 
+void complete_if_all_wait(int warp, int lane);
+
 void thread_main() {
   running.entry(running.parameters);
+  const int warp = running.current / warp_size;
+  running.live_lanes[warp] &= ~(1U << running.current % warp_size);
+  for (int lane = 0; lane < warp_size && running.waiting_lanes[warp] >> lane != 0; ++lane) {
+    if ((running.waiting_lanes[warp] >> lane & 1) != 0) complete_if_all_wait(warp, lane);
+  }
   --running.alive;
   retire(running.threads[running.current]);
   suspend();
@@ -125,9 +132,10 @@ Dim3 unflatten(std::uint64_t number, Dim3 size) {
 void run_block(int count, bool backwards) {
   running.alive = count;
   running.waiting_lanes = {};
+  running.live_lanes = {};
   for (int i = 0; i < count; ++i) {
     running.threads[i].stack_pointer = nullptr;
-    running.threads[i].gave_way = false;
+    running.live_lanes[i / warp_size] |= 1U << i % warp_size;
     running.ready.push_back(backwards ? count - 1 - i : i);
   }
   while (running.alive > 0 && !running.fault) {
@@ -163,24 +171,39 @@ int partner_of(WarpOperation operation, int lane, int argument, int width) {
   return source >= first && source < first + width ? source : lane;
 }
 
-/// Called by the last to arrive. The warp goes to the front, to run as far ahead as it can.
-void complete_exchange(int warp, WarpOperation operation, unsigned mask) {
+/// Ends the operation that this lane waits in. The warp goes to the front, to run as far ahead as
+/// it can.
+void complete_if_all_wait(int warp, int lane) {
   Thread* const lanes = &running.threads[std::size_t{warp_size} * warp];
-  std::uint64_t votes = 0;
-  for (unsigned rest = mask; rest != 0; rest &= rest - 1) {
-    const int lane = std::countr_zero(rest);
-    if (lanes[lane].mask != mask || lanes[lane].operation != operation) {
-      raise_fault(Code::LaunchFailed, "the threads of a warp operation disagree about it");
+  const WarpOperation operation = lanes[lane].operation;
+  const unsigned mask = lanes[lane].mask;
+  const unsigned present = mask & running.live_lanes[warp];
+  if ((running.waiting_lanes[warp] & present) != present) return;
+  const auto lanes_where = [&](const auto& holds) {
+    unsigned found = 0;
+    for (unsigned rest = present; rest != 0; rest &= rest - 1) {
+      if (holds(lanes[std::countr_zero(rest)])) found |= 1U << std::countr_zero(rest);
     }
-    votes |= std::uint64_t{lanes[lane].offered != 0} << lane;
+    return found;
+  };
+  if (lanes_where([&](const Thread& one) {
+        return one.mask == mask && one.operation == operation;
+      }) != present) {
+    raise_fault(Code::LaunchFailed, "the threads of a warp operation disagree about it");
   }
-  for (unsigned rest = mask; rest != 0; rest &= rest - 1) {
-    const int lane = std::countr_zero(rest);
-    lanes[lane].received =
-        operation == WarpOperation::Ballot ? votes : lanes[lanes[lane].partner].offered;
-    running.ready.push_front(warp * warp_size + lane);
+  const unsigned votes = lanes_where([](const Thread& one) { return one.offered != 0; });
+  for (unsigned rest = present; rest != 0; rest &= rest - 1) {
+    Thread& thread = lanes[std::countr_zero(rest)];
+    if ((present >> thread.partner & 1) == 0)
+      raise_fault(Code::LaunchFailed, "a shuffle reads a thread that has ended");
+    thread.received = operation == WarpOperation::Ballot ? votes : lanes[thread.partner].offered;
+    if (operation == WarpOperation::Match) {
+      thread.received =
+          lanes_where([&](const Thread& one) { return one.offered == thread.offered; });
+    }
+    running.ready.push_front(warp * warp_size + std::countr_zero(rest));
   }
-  running.waiting_lanes[warp] &= ~mask;
+  running.waiting_lanes[warp] &= ~present;
 }
 
 }  // namespace
@@ -216,6 +239,10 @@ void* global_memory(const void* address, std::uint64_t bytes) {
   return memory;
 }
 
+void* atomic_memory(void* address, std::uint64_t bytes) {
+  return is_device_address(address) ? global_memory(address, bytes) : address;
+}
+
 void sync_block() {
   running.at_barrier.push_back(running.current);
   suspend();
@@ -238,13 +265,13 @@ void exchange_in_warp(WarpOperation operation, unsigned mask, void* value, int b
     raise_fault(Code::LaunchFailed, "a warp operation involves a lane outside its mask");
   }
   running.waiting_lanes[warp] |= 1U << lane;
-  if ((running.waiting_lanes[warp] & mask) == mask) complete_exchange(warp, operation, mask);
+  complete_if_all_wait(warp, lane);
   suspend();
   if (bytes != 0) std::memcpy(value, &thread.received, bytes);
 }
 
 void give_way() {
-  if (std::exchange(running.threads[running.current].gave_way, true)) return;
+  ++machine().calls["atomicCAS"];
   running.ready.push_back(running.current);
   suspend();
 }

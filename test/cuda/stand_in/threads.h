@@ -31,18 +31,22 @@ void run_grid(const Gpu& gpu, KernelEntry entry, const std::uint64_t* parameters
 
 // Kernels call the rest.
 
-enum class WarpOperation : int { Sync, Ballot, Pick, Up, Down, Xor };
+enum class WarpOperation : int { Sync, Ballot, Pick, Up, Down, Xor, Match };
 
 /// The host address for an access to global memory.
 void* global_memory(const void* address, std::uint64_t bytes);
 
+/// The same for an atomic operation, which may be on shared memory too.
+void* atomic_memory(void* address, std::uint64_t bytes);
+
 void sync_block();
 
-/// Waits for the threads in `mask`, then replaces the `bytes` at `value`.
+/// Waits for the threads in `mask` that have not ended, then replaces the `bytes` at `value`.
 void exchange_in_warp(WarpOperation operation, unsigned mask, void* value, int bytes, int argument,
                       int width);
 
-/// Lets the other threads run first, once per thread, so that compare-and-swap meets contention.
+/// Lets the other threads run before a compare-and-swap, so that it meets contention, and counts
+/// it.
 void give_way();
 
 }  // namespace stand_in

@@ -34,7 +34,7 @@ def test_numpy_functions_stay_lazy(expression):
 
 
 ON_HOST = [
-    "np.i0(x)", "np.rollaxis(x, 1)", "np.lib.scimath.sqrt(x)",
+    "np.rollaxis(x, 1)", "np.lib.scimath.sqrt(x)",
     "np.pad(x, 1, lambda v, *rest: v.fill(1))", "np.add(x, x, order='F')",
     "np.add(x, 1, signature='dd->d')",
 ]  # fmt: skip

@@ -364,3 +364,50 @@ def test_each_result_of_a_pending_factorisation_stands_alone():
         return sizes, abs(triangle), a
 
     check(run, matrices((2, 6, 6)), **tolerance())
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    "shape", [(90, 4), (4, 90), (3, 70, 5), (5, 32, 20), (5, 2, 32), (3, 40, 40)]
+)
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("rank", [1, None])
+def test_long_and_batched_factors_multiply_back(shape, dtype, full, rank):
+    a = matrices(shape, dtype)
+    a = a[..., :rank] @ a[..., :rank, :] / 9 if rank else a
+    got = lf.linalg.svd(lf.asarray(a), full)
+    assert_like(got, np.linalg.svd(a, full))
+    (u, s, vh), k = host(got), min(shape[-2:])
+    q, r = host(lf.linalg.qr(lf.asarray(a), "complete" if full else "reduced"))
+    for product in (u[..., :k] * s[..., None, :]) @ vh[..., :k, :], q @ r:
+        np.testing.assert_allclose(product, a, **tolerance(dtype))
+    for columns in u, vh.mT, q:
+        assert_orthonormal_columns(columns, dtype)
+
+
+@pytest.mark.parametrize("shape", [(50_000, 3), (3, 50_000)])
+def test_singular_values_of_a_very_long_matrix(shape):
+    check(lambda xp, a: (xp.linalg.svdvals(a), xp.linalg.pinv(a)), matrices(shape), **tolerance())
+
+
+@pytest.mark.parametrize("name", ["svdvals", "eigvalsh", "cholesky", "inv", "det"])
+@pytest.mark.parametrize("shape", [(5, 5), (3, 5, 5), (70, 70)])
+def test_nan_in_a_matrix(name, shape):
+    a = positive_definite(shape)
+    a[..., 1, 1] = NAN
+    check_outcome(lambda xp, a: xp.isnan(call(name)(xp, a)).any(), a)
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (2, 4, 4), (90, 4)])
+def test_singular_values_of_infinity_are_nan(shape):
+    a = matrices(shape)
+    a[..., 1, 1] = INF
+    assert lf.isnan(lf.linalg.svdvals(lf.asarray(a))).all()
+
+
+@pytest.mark.parametrize("name", ["svdvals", "eigvalsh"])
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_spectra_at_the_ends_of_the_range(name, scale):
+    a = positive_definite((2, 6, 6))
+    a[1] *= scale
+    check(call(name), a, rtol=1e-11)

@@ -95,3 +95,26 @@ def test_examples(name):
         got = np.array(result(lf, ours))
     assert counts["host_fallbacks"] == 0
     np.testing.assert_allclose(got, result(np, theirs), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        *(
+            "fftfreq(8, xp=np)",
+            "rfftfreq(8, 2)",
+            "fft(np.array([1, 2], object))",
+            "irfftn(np.ones((2, 1)))",
+        ),
+        *("rfftn(np.ones(3), axes=())", "fft([1], workers=-9999)", "fft([1], workers='a')"),
+    ],
+)
+def test_scipys_transforms_keep_its_rules(source):
+    def outcome(module):
+        try:
+            return eval(f"module.{source}").tolist()
+        except (TypeError, ValueError) as error:
+            return type(error)
+
+    theirs, ours = modules("fft")
+    assert outcome(ours) == outcome(theirs)

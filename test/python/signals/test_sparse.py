@@ -143,3 +143,52 @@ def test_bad_input(source, message):
         return eval(source, {"csr_array": module.csr_array, "np": np})
 
     check_scipy_raises("sparse", program, match=message)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        *(
+            f"m.{kind}(a).toarray()"
+            for kind in ("coo_array", "csc_array", "csr_matrix", "lil_array")
+        ),
+        *(
+            f"({product}).toarray()"
+            for product in (
+                "m.eye_array(5) @ a",
+                "m.eye_array(5, 7).multiply(a)",
+                "m.eye_array(5, 7) + a",
+                "m.eye_array(5, 7, format='csr') - a",
+            )
+        ),
+        *("m.csr_array(np.arange(3.0)).toarray()", "m.csr_array(a, maxprint=3).toarray()"),
+        *("round(a).toarray()", "(a.astype('f') / 3).toarray()", "a[1, 2]", "a[[0, 3], [1, 1]]"),
+        *("scipy.sparse.vstack([a, a]).toarray()", "normalize(a).toarray()"),
+        "scipy.sparse.linalg.spsolve(a[:, :5] + 9 * m.eye_array(5), np.ones(5))",
+    ],
+)
+def test_other_code_takes_our_matrix(source):
+    from sklearn.preprocessing import normalize
+
+    got, want = (
+        eval(source, globals() | {"m": m, "a": m.csr_array(example()), "normalize": normalize})
+        for m in (sparse, scipy.sparse)
+    )
+    np.testing.assert_allclose(np.asarray(got), want, rtol=1e-14, strict=True)
+
+
+def test_held_values_outlast_an_assignment():
+    a = sparse.csr_array(np.eye(3))
+    values = a.data
+    a[0, 0] = 5
+    values *= 2
+    assert a.sum() == 14
+
+
+def test_direct_solvers_take_our_arrays():
+    a, b = scipy.sparse.csc_array(2 * np.eye(3)), lf.ones(3)
+    a.data = lf.array(a.data)
+    solvers = scipy.sparse.linalg
+    assert isinstance(solvers.splu(a), solvers.SuperLU)
+    for solve in solvers.splu(a).solve, solvers.spilu(a).solve, solvers.factorized(a):
+        assert solve(b).tolist() == solvers.spsolve(a, b).tolist() == [0.5] * 3

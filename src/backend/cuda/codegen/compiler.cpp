@@ -19,6 +19,18 @@ constexpr int typical_multiprocessors = 132;
 /// on large GPUs then fits in the L2 cache.
 constexpr std::int64_t ballots_per_multiprocessor = 4096;
 
+/// In the op table's units: some ten microseconds of a large GPU.
+constexpr double short_work = 2e7;
+
+/// Any GPU takes this many, so the compiler has no cause to refuse a kernel after it was accepted.
+constexpr std::size_t most_certain_parameters = 512;
+
+bool may_compile_in_background(const ParameterList& parameters) {
+  const Settings& options = settings();
+  return options.compile == Compile::Auto && options.cpu_max_num_threads > 1 && !options.print_ir &&
+         !options.kernel_profiler && parameters.size() <= most_certain_parameters;
+}
+
 std::string stage_name(const ir::Kernel& kernel, std::size_t stage) {
   return stage == 0 ? kernel.name : kernel.name + "_parts";
 }
@@ -29,7 +41,7 @@ class Extras {
   void set(Extra which, T value) {
     words_[static_cast<int>(which)] = Binary::word_of(value);
   }
-  std::uint64_t* address(int position) { return &words_[position]; }
+  std::uint64_t operator[](int position) const { return words_[position]; }
 
  private:
   std::array<std::uint64_t, extra_count> words_{};
@@ -98,8 +110,14 @@ class StageProgram {
     if (const Build* built = find(variant)) return *built;
     Source source;
     ParameterList parameters = emit_stage(source, entry_point(name_), mapper_, variant);
-    builds_.push_back(std::make_unique<Build>(gpu_, name_, source, variant, std::move(parameters),
-                                              newest_.load()));
+    auto built = std::make_unique<Build>(gpu_, name_, source, variant, std::move(parameters),
+                                         newest_.load());
+    if (may_compile_in_background(built->parameters)) {
+      built->binary.code().compile_in_background();
+    } else {
+      built->binary.code().load();
+    }
+    builds_.push_back(std::move(built));
     newest_.store(builds_.back().get(), std::memory_order_release);
     return *builds_.back();
   }
@@ -111,8 +129,9 @@ class StageProgram {
     if (threads == 0) {
       const std::int64_t warps = ceiling_ratio(items * placement.team, warp_size);
       threads = static_cast<int>(std::min<std::int64_t>(default_block, warps * warp_size));
+    } else {
+      threads = std::min(threads, binary.code().load().most_threads / warp_size * warp_size);
     }
-    threads = std::min(threads, binary.most_threads() / warp_size * warp_size);
     const int per_block = threads / placement.team;
     if (placement.variant.mapping == Mapping::Thread)
       return {ceiling_ratio(items, threads), threads};
@@ -120,25 +139,28 @@ class StageProgram {
   }
 
   static void describe(std::string& text, const Grid& grid, const Binary& binary) {
-    text += fmt::format(
-        "{}grid {}, block {}{}, {} registers", text.empty() ? "" : "; then ", grid.blocks,
-        grid.width, grid.height == 1 ? "" : fmt::format("x{}", grid.height), binary.registers());
+    text += fmt::format("{}grid {}, block {}{}, {} registers", text.empty() ? "" : "; then ",
+                        grid.blocks, grid.width,
+                        grid.height == 1 ? "" : fmt::format("x{}", grid.height),
+                        binary.code().load().registers);
   }
 
-  static void enqueue(const Build& built, const Grid& grid, const Launch& launch, Extras& extras) {
-    thread_local std::vector<void*> addresses;
-    addresses.clear();
+  void enqueue(const Build& built, const Grid& grid, const Launch& launch,
+               const Extras& extras) const {
+    std::vector<std::uint64_t> words;
+    words.reserve(built.parameters.size());
     for (const int position : built.parameters) {
-      // The driver only reads through these.
-      addresses.push_back(position < extra_count ? extras.address(position)
-                                                 : const_cast<std::uint64_t*>(
-                                                       &launch.arguments[position - extra_count]));
+      words.push_back(position < extra_count ? extras[position]
+                                             : launch.arguments[position - extra_count]);
     }
-    built.binary.launch(grid, addresses.data());
+    const Pace pace = !mapper_.contested_stores().empty() ? Pace::Now
+                      : launch.work < short_work          ? Pace::Short
+                                                          : Pace::Long;
+    built.binary.launch(grid, std::move(words), pace);
   }
 
-  static void rehearse_and_enqueue(const Build& built, const Grid& grid, const Launch& launch,
-                                   Extras& extras) {
+  void rehearse_and_enqueue(const Build& built, const Grid& grid, const Launch& launch,
+                            Extras& extras) const {
     for (const bool rehearsal : {true, false}) {
       extras.set(Extra::Rehearsal, rehearsal);
       enqueue(built, grid, launch, extras);

@@ -37,26 +37,33 @@ std::string native_atomic(Op combine, DType dtype) {
                      type_name(ordered ? dtype : unsigned_of_size(itemsize(dtype))));
 }
 
-/// Swaps the aligned word that holds the element, until nobody else has changed it in between.
+/// Swaps the aligned word that holds the element, until nobody else has changed it in between. Only
+/// one swap succeeds in each round trip to memory, so the `peers` in a warp share theirs, and those
+/// who lose wait ever longer. Otherwise the time would grow with the square of the threads.
 std::string swap_loop(Source& source, Op combine, DType dtype) {
   const int size = itemsize(dtype);
   const DType bits = unsigned_of_size(size);
   const std::string_view word = size == 8 ? "u64" : "u32";
   const std::string old_bits = fmt::format("({})(seen >> shift)", type_name(bits));
-  return fmt::format(R"(const u32 shift = {5};
+  return fmt::format(R"(const u32 shift = {5}, leader = __ffs(peers) - 1;
+  const bool leads = threadIdx.x % 32 == leader;
   {1}* word = ({1}*)((u64)element - shift / 8);
-  for ({1} seen = word[0];;) {{
-    const {0} old = {2};
-    const {0} folded = {3};
+  for (u32 pause = 64;; pause += pause < 500000 ? pause : 0) {{
+    const {1} seen = __shfl_sync(peers, leads ? *(volatile {1}*)(word) : 0, leader, 32);
+    {0} folded = {2};
+    for (u32 rest = peers; rest != 0; rest &= rest - 1) {{
+      const {0} next = ({0})__shfl_sync(peers, ({7})x, __ffs(rest) - 1, 32);
+      folded = {3};
+    }}
     const {1} wanted = seen ^ ({1})({4} ^ {6}) << shift;
     if (wanted == seen) return;
-    const {1} found = atomicCAS(word, seen, wanted);
-    if (found == seen) return;
-    seen = found;
+    if (__ballot_sync(peers, leads && atomicCAS(word, seen, wanted) == seen) != 0) return;
+    __nanosleep(pause + (blockIdx.x * 1024 + threadIdx.x / 32) * 2654435761u / 8192 % pause);
   }})",
                      type_name(dtype), word, bitcast(dtype, bits, old_bits),
-                     DeviceFold(source, ir::plain_fold(combine, dtype)).merge("old", "x"), old_bits,
-                     size < 4 ? "(u64)element % 4 * 8" : "0", bitcast(bits, dtype, "folded"));
+                     DeviceFold(source, ir::plain_fold(combine, dtype)).merge("folded", "next"),
+                     old_bits, size < 4 ? "(u64)element % 4 * 8" : "0",
+                     bitcast(bits, dtype, "folded"), shuffle_type(dtype));
 }
 
 }  // namespace
@@ -127,10 +134,19 @@ std::string team_last(Source& source, DType dtype) {
 
 std::string atomic_fold(Source& source, Op combine, DType dtype) {
   std::string body = native_atomic(combine, dtype);
-  if (body.empty()) body = swap_loop(source, combine, dtype);
-  if (dtype == float32 && combine == Op::Add) {
+  if (body.empty()) {
+    body = "const u32 peers = __match_any_sync(lanes, (u64)element);\n  " +
+           swap_loop(source, combine, dtype);
     // The instruction flushes subnormals, which cannot show beside an addend above 2^-100.
-    body = "if (fabsf(x) >= 1e-30f) {\n    atomicAdd(element, x);\n    return;\n  }\n  " + body;
+    body = (dtype == float32 && combine == Op::Add ? R"(const bool is_large = fabsf(x) >= 1e-30f;
+  const u32 lanes = __ballot_sync(~0u, !is_large);
+  if (is_large) {
+    atomicAdd(element, x);
+    return;
+  }
+  )"
+                                                   : "const u32 lanes = ~0u;\n  ") +
+           body;
   }
   return source.define(fmt::format("atomic_{}_{}", info(combine).name, type_name(dtype)),
                        fmt::format("__device__ void $({}* element, {} x) {{\n  {}\n}}",

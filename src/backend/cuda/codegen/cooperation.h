@@ -24,7 +24,8 @@ std::string team_prefix(const DeviceFold& fold);
 /// `T (T x)`: the last thread's `x`. Only for teams within a warp.
 std::string team_last(Source& source, DType dtype);
 
-/// `void (T* element, T x)`: folds `x` into the element, whatever other threads do to it.
+/// `void (T* element, T x)`: folds `x` into the element, whatever other threads do to it. All
+/// threads of a warp that have not ended must call it.
 std::string atomic_fold(Source& source, Op combine, DType dtype);
 
 /// `bool (u64* table, u64 last, u64 address, u64 order, bool voting)` decides which of the writes

@@ -117,29 +117,45 @@ class LoopWriter {
     take_digit("tile_y", fmt::format("(({} + {}) / {})", extent(down), tile_side - 1, tile_side),
                across == 2);
     take_loop_variables(across - 1, down);
-    for (const int id : mapper_.tiled_loads()) {
+    const std::vector<int>& tiled = mapper_.tiled_loads();
+    for (const int id : tiled) {
       // The spare column puts the elements of a column in different banks.
-      source_.line("__shared__ {} tile{}[{}][{}];", memory_type_name(stage_.code[id].dtype), id,
-                   tile_side, tile_side + 1);
+      source_.line("__shared__ {} tile{}[{}][{}];", type_name(stage_.code[id].dtype), id, tile_side,
+                   tile_side + 1);
     }
-    open_tile_pass("row", "threadIdx.x");
-    for (const int id : mapper_.tiled_loads()) {
-      source_.line("tile{}[row][threadIdx.x] = {};", id, statements_.loaded_element(id));
+    statements_.keep(tile_side / tile_rows, 1);
+    for (const bool is_tiled : {true, false}) {
+      open_tile_pass(is_tiled);
+      for (const int id : mapper_.kept()) {
+        if ((std::ranges::count(tiled, id) != 0) == is_tiled) statements_.compute(id);
+      }
+      source_.close();
+    }
+    open_tile_pass(true);
+    for (const int id : tiled) {
+      source_.line("tile{}[row][threadIdx.x] = {};", id, StatementWriter::kept_value(id, 0));
     }
     source_.close();
+    statements_.read_tiles();
     source_.line("__syncthreads();");
-    open_tile_pass("threadIdx.x", "row");
+    open_tile_pass(false);
     write_outer_blocks();
     write_items(across);
     source_.close();
   }
 
-  void open_tile_pass(std::string_view x, std::string_view y) {
+  void open_turns(int turns) {
+    source_.line("#pragma unroll");
+    source_.open("for (i32 turn = 0; turn < {}; ++turn)", turns);
+  }
+
+  void open_tile_pass(bool is_transposed) {
+    const std::string_view x = is_transposed ? "row" : "threadIdx.x";
+    const std::string_view y = is_transposed ? "threadIdx.x" : "row";
     const int across = stage_.parallel;
     const int down = mapper_.tile_loop();
-    source_.line("#pragma unroll");
-    source_.open("for (u32 band = 0; band < {}; band += {})", tile_side, tile_rows);
-    source_.line("const u32 row = band + threadIdx.y;");
+    open_turns(tile_side / tile_rows);
+    source_.line("const u32 row = turn * {} + threadIdx.y;", tile_rows);
     source_.line("const {0} i{1} = tile_x * {2} + ({0}){3};", index_, across, tile_side, x);
     source_.line("const {0} i{1} = tile_y * {2} + ({0}){3};", index_, down, tile_side, y);
     const std::string width = extent(across);
@@ -154,7 +170,28 @@ class LoopWriter {
     }
     take_loop_variables(stage_.parallel);
     write_outer_blocks();
+    if (variant_.turns > 0) load_row();
     write_items(stage_.parallel);
+  }
+
+  void load_row() {
+    statements_.keep(variant_.turns, team_lanes);
+    write_turns(stage_.code[mapper_.kept()[0]].loop, [&] {
+      for (const int id : mapper_.kept()) {
+        if (stage_.code[id].op == Op::Load) statements_.compute(id);
+      }
+    });
+  }
+
+  /// Threads take the same elements as in `write_grouped_loop`, so that sums have the same bits.
+  void write_turns(int loop, FunctionRef<void()> write_body) {
+    open_turns(variant_.turns);
+    source_.line("const {} i{} = {} * (turn * members + member);", index_, loop, team_lanes);
+    source_.line("if (i{} >= {}) continue;", loop, extent(loop));
+    statements_.set_lanes({loop, team_lanes, true, {}});
+    write_body();
+    statements_.set_lanes({});
+    source_.close();
   }
 
   void write_lanes(int block, Lanes lanes) {
@@ -244,6 +281,8 @@ class LoopWriter {
     stored_in_share_ = false;
     if (variant_.mapping == Mapping::ScanTeam) {
       write_scan(block);
+    } else if (variant_.turns > 0) {
+      write_turns(stage_.blocks[block].loop, [&] { write_items(block); });
     } else if (mapper_.is_leaf(block)) {
       write_grouped_loop(block);
     } else {

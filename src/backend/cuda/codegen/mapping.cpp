@@ -24,6 +24,13 @@ constexpr std::int64_t short_loop = 32;
 /// Four tiles of float64 stay within the 48 KiB of shared memory that every block may have.
 constexpr std::size_t most_tiles = 4;
 
+/// With this many registers for kept values, a multiprocessor still holds several blocks.
+constexpr int most_kept_words = 64;
+constexpr int most_turns = 8;
+
+/// A row in registers is unrolled, which this bounds.
+constexpr int most_cost_in_turns = 6000;
+
 /// 32-bit indices stay this far below their limit, so that no step past an end overflows.
 constexpr double narrow_limit = 0x1p31 - 0x1p20;
 
@@ -63,7 +70,12 @@ StageMapper::StageMapper(const ir::Stage& stage) : stage_(stage) {
   }
   if (stage.scatters || stage.parallel == 0) return;
   thread_lanes_ = count_thread_lanes();
-  if (top_loops_.empty()) find_tiles();
+  if (top_loops_.empty()) {
+    find_tiles();
+    find_kept_in_tiles();
+  } else {
+    find_kept_in_rows();
+  }
 }
 
 bool StageMapper::is_leaf(int block) const {
@@ -106,6 +118,53 @@ void StageMapper::find_tiles() {
       break;
     }
   }
+}
+
+void StageMapper::find_kept_in_tiles() {
+  constexpr std::size_t most_kept = 8;
+  kept_ = tiled_loads_;
+  for (const int id : memory_instructions_) {
+    const ir::Instruction& load = stage_.code[id];
+    if (load.op == Op::Store || kept_.size() == most_kept) return;
+    if (load.loop == stage_.parallel && !is_indexed(load) && std::ranges::count(kept_, id) == 0)
+      kept_.push_back(id);
+  }
+}
+
+// These are what the passes over one row load, and the costly values that they would repeat.
+void StageMapper::find_kept_in_rows() {
+  const int row = top_loops_[0];
+  if (top_loops_ != leaf_loops_ || std::ranges::count(top_loops_, row) != std::ssize(top_loops_) ||
+      stage_.loops[row].chunk != ir::none || !scans_.empty() || stage_.may_park) {
+    return;
+  }
+  std::vector<int> passes(stage_.code.size());
+  for (const ir::Block& block : stage_.blocks) {
+    for (const ir::Block::Item& item : block.items) {
+      if (block.loop == row) ++passes[item.instruction];
+    }
+  }
+  for (int id = 0; id < std::ssize(passes); ++id) {
+    const ir::Instruction& value = stage_.code[id];
+    if (value.op == Op::Load ? passes[id] > 0 && !is_indexed(value)
+                             : passes[id] > 1 && info(value.op).cost >= info(Op::Exp).cost) {
+      kept_.push_back(id);
+    }
+  }
+}
+
+int StageMapper::count_turns(Arguments arguments, int team) const {
+  if (kept_.empty() || top_loops_.empty()) return 0;
+  const std::int64_t columns = length(arguments, top_loops_[0]);
+  const int turns =
+      team_for(ceiling_ratio(columns, std::int64_t{team} * team_lanes), 2 * most_turns);
+  int words = 0;
+  for (const int id : kept_) words += std::max(1, itemsize(stage_.code[id].dtype) / 4);
+  const bool fits = columns % team_lanes == 0 && turns <= most_turns &&
+                    turns * team_lanes * words <= most_kept_words &&
+                    turns * team_lanes * cost_ <= most_cost_in_turns;
+  // One pass gains only more loads at a time than its loop would have.
+  return fits && (top_loops_.size() > 1 || turns > 2) ? turns : 0;
 }
 
 int StageMapper::count_thread_lanes() const {
@@ -241,6 +300,9 @@ Placement StageMapper::place_teams(Arguments arguments, std::int64_t rows,
   const std::int64_t to_fill = is_busy ? 1 : multiprocessors * busy_threads / rows;
   placement.team = std::max(team_for(thrifty, largest_team / 2),
                             team_for(std::min(turns, to_fill), largest_team));
+  if (placement.variant.packed && rows * placement.team >= multiprocessors * busy_threads) {
+    placement.variant.turns = count_turns(arguments, placement.team);
+  }
   return placement;
 }
 

@@ -31,6 +31,8 @@ struct Variant {
   int lanes = 1;        ///< Thread: iterations per thread
   bool packed = false;  ///< a thread's iterations are loaded and stored as aligned vectors
   bool wide = false;    ///< 64-bit indices
+  int turns =
+      0;  ///< InnerTeam: if set, a thread's part of the row is so many vectors, kept in registers
 
   friend bool operator==(const Variant&, const Variant&) = default;
 };
@@ -65,6 +67,10 @@ class StageMapper {
   int tile_loop() const { return tile_loop_; }
   const std::vector<int>& tiled_loads() const { return tiled_loads_; }
 
+  /// The values that a thread keeps in registers, if its variant is a Tile or has turns. It reads
+  /// the loads among them before anything else, so that they are all under way at once.
+  const std::vector<int>& kept() const { return kept_; }
+
   /// The scattering stores whose outcome depends on which write comes last, in order.
   const std::vector<int>& contested_stores() const { return contested_stores_; }
 
@@ -76,6 +82,9 @@ class StageMapper {
 
   void survey(int block);
   void find_tiles();
+  void find_kept_in_tiles();
+  void find_kept_in_rows();
+  int count_turns(Arguments arguments, int team) const;
   int count_thread_lanes() const;
   bool all_packable(int loop, int lanes) const;
   bool is_aligned(Arguments arguments, int loop, int lanes) const;
@@ -93,6 +102,7 @@ class StageMapper {
   std::vector<int> memory_instructions_;
   std::vector<int> scans_;
   std::vector<int> tiled_loads_;
+  std::vector<int> kept_;
   std::vector<int> contested_stores_;
   int tile_loop_ = ir::none;
   int cost_ = 0;

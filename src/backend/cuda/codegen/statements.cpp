@@ -13,7 +13,8 @@ StatementWriter::StatementWriter(Source& source, const StageMapper& mapper, Vari
       mapper_(mapper),
       stage_(mapper.stage()),
       variant_(variant),
-      varies_(stage_.code.size()) {}
+      varies_(stage_.code.size()),
+      keeping_(stage_.code.size()) {}
 
 std::string StatementWriter::parameter(int position, std::string_view type, std::string name) {
   if (std::find(parameter_names_.begin(), parameter_names_.end(), name) == parameter_names_.end()) {
@@ -71,10 +72,11 @@ std::string StatementWriter::index(const ir::Instruction& instruction, int lane)
   return fmt::format("{} + {}", offset(instruction, lane), value(operand, lane));
 }
 
-std::string StatementWriter::loaded_element(int id) {
-  const ir::Instruction& load = stage_.code[id];
-  const std::string base = pointer(load);
-  return fmt::format("{}[{}]", base, offset(load, 0));
+void StatementWriter::keep(int turns, int lanes) {
+  for (const int id : mapper_.kept()) {
+    source_.line("{} kept{}[{}][{}];", type_name(stage_.code[id].dtype), id, turns, lanes);
+    keeping_[id] = Keeping::Empty;
+  }
 }
 
 std::string StatementWriter::vector_type(DType dtype) {
@@ -107,6 +109,10 @@ std::string StatementWriter::expression(int id, int lane) {
   const ir::Instruction& instruction = stage_.code[id];
   const DType dtype = instruction.dtype;
   const std::string_view truth = dtype == bool_ ? " != 0" : "";
+  if (reads_tiles_ && std::ranges::count(mapper_.tiled_loads(), id) != 0) {
+    return fmt::format("tile{}[threadIdx.x][row]", id);
+  }
+  if (keeping_[id] == Keeping::Filled) return kept_value(id, lane);
   switch (instruction.op) {
     case Op::Constant: return literal(dtype, static_cast<std::uint64_t>(instruction.immediate));
     case Op::Argument: {
@@ -123,10 +129,6 @@ std::string StatementWriter::expression(int id, int lane) {
     }
     case Op::Load: {
       if (is_packed(instruction)) return fmt::format("w{}.lane[{}]{}", id, lane, truth);
-      const auto& tiled = mapper_.tiled_loads();
-      if (variant_.mapping == Mapping::Tile && std::count(tiled.begin(), tiled.end(), id) != 0) {
-        return fmt::format("tile{}[threadIdx.x][row]{}", id, truth);
-      }
       const std::string base = pointer(instruction);
       return fmt::format("{}[{}]{}", base, index(instruction, lane), truth);
     }
@@ -151,7 +153,7 @@ void StatementWriter::compute(int id) {
     return;
   }
   varies_[id] = differs_between_lanes(instruction);
-  if (instruction.op == Op::Load && is_packed(instruction)) {
+  if (instruction.op == Op::Load && is_packed(instruction) && keeping_[id] != Keeping::Filled) {
     const std::string base = pointer(instruction);
     source_.line("const {0} w{1} = *(const {0}*)({2} + ({3}));", vector_type(instruction.dtype), id,
                  base, offset(instruction, 0));
@@ -159,7 +161,10 @@ void StatementWriter::compute(int id) {
   for (int lane = 0; lane < width(id); ++lane) {
     source_.line("const {} {} = {};", type_name(instruction.dtype), value(id, lane),
                  expression(id, lane));
+    if (keeping_[id] == Keeping::Empty)
+      source_.line("{} = {};", kept_value(id, lane), value(id, lane));
   }
+  if (keeping_[id] == Keeping::Empty) keeping_[id] = Keeping::Filled;
 }
 
 void StatementWriter::store_lane(int id, int lane) {

@@ -50,10 +50,21 @@ class StatementWriter {
   /// Gives a Reduce its value, which the threads of a team may each have a share of.
   void end_fold(int id, bool across_team);
 
-  /// The element that an unindexed Load reads.
-  std::string loaded_element(int id);
+  /// Declares registers for the mapper's kept values, which the variable `turn` indexes. The first
+  /// `compute` of one then fills them, and any later one reads them.
+  void keep(int turns, int lanes);
+
+  /// A kept value, for this turn.
+  static std::string kept_value(int id, int lane) {
+    return fmt::format("kept{}[turn][{}]", id, lane);
+  }
+
+  /// From now on, tiled loads come from shared memory.
+  void read_tiles() { reads_tiles_ = true; }
 
  private:
+  enum class Keeping : std::uint8_t { No, Empty, Filled };
+
   std::string parameter(int position, std::string_view type, std::string name);
   std::string pointer(const ir::Instruction& instruction);
   std::string offset(const ir::Instruction& instruction, int lane);
@@ -75,6 +86,8 @@ class StatementWriter {
   Variant variant_;
   Lanes lanes_;
   std::vector<bool> varies_;
+  std::vector<Keeping> keeping_;
+  bool reads_tiles_ = false;
   std::vector<std::string> parameter_names_;
   std::string declarations_;
   ParameterList parameters_;

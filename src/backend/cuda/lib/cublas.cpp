@@ -5,6 +5,7 @@
 #include <array>
 
 #include "backend/cuda/lib/operands.h"
+#include "backend/cuda/lib/small_gemv.h"
 #include "core/fail.h"
 #include "lazyfire/scalar.h"
 
@@ -16,7 +17,7 @@ struct BlasRoutines {
 };
 
 struct Cublas {
-  Library library{"libcublas.so.13", install_libraries};
+  Library library{component::cublas, {component::cublas_lt}};
   LAZYFIRE_CUBLAS_API(LAZYFIRE_CUDA_ENTRY)
 
   // In the order of DType, from float32.
@@ -60,7 +61,7 @@ void throw_failure(BlasStatus status, const char* function) {
 
 class CudaBlas::Session {
  public:
-  explicit Session(CudaBlas& owner, PointerMode scalars = PointerMode::Host)
+  Session(CudaBlas& owner, DType dtype, PointerMode scalars = PointerMode::Host)
       : scope_(owner.gpu_), lock_(owner.mutex_) {
     const Cublas& api = cublas();
     if (owner.handle_ == nullptr && api.create.unchecked(&owner.handle_) != BlasStatus::Success) {
@@ -74,6 +75,8 @@ class CudaBlas::Session {
     if (!owner.bound_to_stream_) api.set_stream(owner.handle_, owner.gpu_.stream());
     owner.bound_to_stream_ = true;
     api.set_pointer_mode(owner.handle_, scalars);
+    // By default, three real products may stand for four, which loses a small imaginary part.
+    api.set_math_mode(owner.handle_, is_complex(dtype) ? MathMode::Pedantic : MathMode::Default);
   }
 
  private:
@@ -82,7 +85,8 @@ class CudaBlas::Session {
 };
 
 void CudaBlas::dot(const Dot& call) {
-  const Session session(*this, PointerMode::Device);  // a result on the host would be waited for
+  const Session session(*this, call.dtype,
+                        PointerMode::Device);  // a result on the host would be waited for
   const AlignedOperand x(gpu_, call.dtype, call.x.data, vector_span(call.n, call.x.increment));
   const AlignedOperand y(gpu_, call.dtype, call.y.data, vector_span(call.n, call.y.increment));
   const AlignedOperand result(gpu_, call.dtype, call.result, 1);
@@ -92,7 +96,8 @@ void CudaBlas::dot(const Dot& call) {
 }
 
 void CudaBlas::gemv(const Gemv& call) {
-  const Session session(*this);
+  if (try_small_gemv(kernels_, call)) return;
+  const Session session(*this, call.dtype);
   const AlignedOperand a(gpu_, call.dtype, call.a.data, matrix_span(call.a, call.m, call.n));
   const AlignedOperand x(gpu_, call.dtype, call.x.data, vector_span(call.n, call.x.increment));
   const AlignedOperand y(gpu_, call.dtype, call.y, vector_span(call.m, call.y_increment));
@@ -109,7 +114,7 @@ void CudaBlas::gemm(const Gemm& call) {
 }
 
 void CudaBlas::gemm_batched(const Gemm& first, const BlasBatch& batch) {
-  const Session session(*this);
+  const Session session(*this, first.dtype);
   const std::int64_t others = batch.count - 1;
   const AlignedOperand a(gpu_, first.dtype, first.a.data,
                          matrix_span(first.a, first.m, first.k) + others * batch.a_stride);
@@ -135,17 +140,25 @@ void CudaBlas::gemm_batched(const Gemm& first, const BlasBatch& batch) {
 
 void CudaBlas::lu_batched(DType dtype, int n, void* const* matrices, int* pivots, int* info,
                           int count) {
-  const Session session(*this);
+  const Session session(*this, dtype);
   blas_routines(dtype).lu_batched(handle_, n, matrices, n, pivots, info, count);
 }
 
 void CudaBlas::lu_solve_batched(DType dtype, int n, int right_sides, const void* const* factors,
                                 const int* pivots, void* const* solutions, int count) {
-  const Session session(*this);
+  const Session session(*this, dtype);
   int bad_argument = 0;
   blas_routines(dtype).lu_solve_batched(handle_, Transpose::No, n, right_sides, factors, n, pivots,
                                         solutions, n, &bad_argument, count);
   if (bad_argument != 0) fail<DeviceError>("getrsBatched refused argument {}", -bad_argument);
+}
+
+void CudaBlas::qr_batched(DType dtype, int m, int n, void* const* matrices, void* const* tau,
+                          int count) {
+  const Session session(*this, dtype);
+  int bad_argument = 0;
+  blas_routines(dtype).qr_batched(handle_, m, n, matrices, m, tau, &bad_argument, count);
+  if (bad_argument != 0) fail<DeviceError>("geqrfBatched refused argument {}", -bad_argument);
 }
 
 }  // namespace lazyfire::detail::cuda_backend

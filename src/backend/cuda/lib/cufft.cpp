@@ -11,7 +11,7 @@ namespace lazyfire::detail::cuda_backend {
 namespace {
 
 struct Cufft {
-  Library library{"libcufft.so.12", install_libraries, {"libnvJitLink.so.13"}};
+  Library library{component::cufft, {component::linker}};
   LAZYFIRE_CUFFT_API(LAZYFIRE_CUDA_ENTRY)
 };
 
@@ -54,8 +54,9 @@ class FourierPlan {
 
   /// Work that is still queued may be reading the tables.
   ~FourierPlan() {
-    gpu_.clean_up([&] { return driver().wait_for_stream.unchecked(gpu_.stream()); },
-                  "cufftDestroy");
+    clean_up(
+        gpu_.context(), [&] { return driver().wait_for_stream.unchecked(gpu_.stream()); },
+        "cufftDestroy");
     cufft().destroy.unchecked(handle_);
   }
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "backend/cuda/lib/matrix_kernels.h"
 #include "core/fail.h"
 
 namespace lazyfire::detail::cuda_backend {
@@ -16,10 +17,12 @@ struct SolverRoutines {
 };
 
 struct Cusolver {
-  Library library{"libcusolver.so.12", install_libraries};
+  Library library{
+      component::cusolver,
+      {component::cublas_lt, component::cublas, component::linker, component::cusparse}};
   LAZYFIRE_CUSOLVER_API(LAZYFIRE_CUDA_ENTRY)
-  SolverRoutines real{LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, D, orgqr, syevd)};
-  SolverRoutines complex{LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, Z, ungqr, heevd)};
+  SolverRoutines real{LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, D, orgqr, syev)};
+  SolverRoutines complex{LAZYFIRE_CUSOLVER_TYPED_API(LAZYFIRE_CUDA_LOOK_UP, Z, ungqr, heev)};
 };
 
 const Cusolver& cusolver() {
@@ -33,21 +36,8 @@ constexpr int largest_batched_matrix = 256;
 /// Their batch becomes a grid dimension.
 constexpr std::int64_t largest_batch = 65535;
 
-constexpr FixedKernel list_addresses{"list_addresses", R"(extern "C" __global__ void $(
-    T* addresses, T first, T step, i64 count) {
-  const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < count) addresses[i] = first + i * step;
-})"};
-
-/// Column-major matrices whose elements are `parts` numbers each.
-constexpr FixedKernel transpose_matrices{"transpose_matrices", R"(extern "C" __global__ void $(
-    T* to, const T* from, i64 rows, i64 columns, i32 parts, i64 elements) {
-  const i64 i = (i64)blockIdx.x * blockDim.x + threadIdx.x;
-  if (i >= elements) return;
-  const i64 within = i % (rows * columns);
-  const i64 source = i - within + within % columns * rows + within / columns;
-  for (i32 part = 0; part < parts; ++part) to[i * parts + part] = from[source * parts + part];
-})"};
+/// The limit of the batched forms of Jacobi's methods.
+constexpr int largest_jacobi_matrix = 32;
 
 Fill fill_of(const Call& call) {
   return call.attributes[0] != 0 ? Fill::Upper : Fill::Lower;
@@ -64,7 +54,7 @@ class CudaSolver {
     const int n = batch.rows;
     if (suits_batching(batch)) {
       return in_slices(batch, [&](std::int64_t first, int count) {
-        const Addresses matrices(*this, batch, item.of(0, first), n, count);
+        const Addresses matrices(*this, call, 0, first, count);
         blas_.lu_batched(batch.dtype, n, matrices.data(), item.of<int>(1, first),
                          item.of<int>(2, first), count);
       });
@@ -85,8 +75,8 @@ class CudaSolver {
     const int n = sides.rows;
     if (suits_batching(sides) && sides.columns <= largest_batched_matrix) {
       return in_slices(sides, [&](std::int64_t first, int count) {
-        const Addresses factors(*this, sides, item.of(1, first), n, count);
-        const Addresses solutions(*this, sides, item.of(0, first), sides.columns, count);
+        const Addresses factors(*this, call, 1, first, count);
+        const Addresses solutions(*this, call, 0, first, count);
         blas_.lu_solve_batched(sides.dtype, n, sides.columns, factors.data(),
                                item.of<int>(2, first), solutions.data(), count);
       });
@@ -107,7 +97,7 @@ class CudaSolver {
     const Fill fill = fill_of(call);
     if (suits_batching(batch)) {
       return in_slices(batch, [&](std::int64_t first, int count) {
-        const Addresses matrices(*this, batch, item.of(0, first), n, count);
+        const Addresses matrices(*this, call, 0, first, count);
         session->cholesky_batched(handle_, fill, n, matrices.data(), n, item.of<int>(1, first),
                                   count);
       });
@@ -123,9 +113,16 @@ class CudaSolver {
   void qr(const Call& call) {
     const Matrices batch(call.operands[0]);
     const Items item(call);
-    const Session session(*this, batch);
     const int m = batch.rows;
     const int n = batch.columns;
+    if (suits_batched_qr(batch)) {
+      return in_slices(batch, [&](std::int64_t first, int count) {
+        const Addresses matrices(*this, call, 0, first, count);
+        const Addresses tau(*this, call, 1, first, count);
+        blas_.qr_batched(batch.dtype, m, n, matrices.data(), tau.data(), count);
+      });
+    }
+    const Session session(*this, batch);
     int space = 0;
     session->qr_space(handle_, m, n, call.data(0), m, &space);
     const Scratch work = workspace(batch, space);
@@ -138,6 +135,7 @@ class CudaSolver {
 
   void form_q(const Call& call) {
     const Matrices batch(call.operands[0]);
+    if (suits_batched_qr(batch)) return form_small_q(gpu_, kernels_, call);
     const Items item(call);
     const Session session(*this, batch);
     const int m = batch.rows;
@@ -155,6 +153,7 @@ class CudaSolver {
 
   void svd(const Call& call) {
     const Matrices batch(call.operands[0]);
+    if (suits_jacobi(batch)) return svd_batched(call);
     if (batch.rows < batch.columns) return svd_of_transpose(call);
     const Items item(call);
     const Session session(*this, batch);
@@ -179,6 +178,17 @@ class CudaSolver {
     const int n = batch.rows;
     const EigenMode mode = call.attributes[1] != 0 ? EigenMode::Vectors : EigenMode::Values;
     int space = 0;
+    if (suits_jacobi(batch)) {
+      if (eigen_sweeps_ == nullptr) cusolver().create_eigen_sweeps(&eigen_sweeps_);
+      session->eigh_batched_space(handle_, mode, fill_of(call), n, call.data(0), n, item.of(1, 0),
+                                  &space, eigen_sweeps_, slice_of(batch));
+      const Scratch work = workspace(batch, space);
+      return in_slices(batch, [&](std::int64_t first, int count) {
+        session->eigh_batched(handle_, mode, fill_of(call), n, item.of(0, first), n,
+                              item.of(1, first), work.data(), space, item.of<int>(2, first),
+                              eigen_sweeps_, count);
+      });
+    }
     session->eigh_space(handle_, mode, fill_of(call), n, call.data(0), n, item.of(1, 0), &space);
     const Scratch work = workspace(batch, space);
     for (std::int64_t i = 0; i < batch.count; ++i) {
@@ -235,13 +245,14 @@ class CudaSolver {
     const SolverRoutines& routines_;
   };
 
-  /// A device array of the addresses of `count` consecutive matrices with the batch's row count.
+  /// A device array with the address of one operand's part for each of `count` matrices.
   class Addresses {
    public:
-    Addresses(CudaSolver& owner, const Matrices& batch, const void* first, int columns, int count)
+    Addresses(CudaSolver& owner, const Call& call, int operand, std::int64_t first, int count)
         : list_(owner.gpu_, count * sizeof(void*)) {
-      const std::int64_t step = std::int64_t{batch.rows} * columns * itemsize(batch.dtype);
-      owner.kernels_.get(list_addresses, uint64)(grid_for(count), data(), first, step, count);
+      const Items item(call);
+      list_addresses(owner.kernels_, data(), item.of(operand, first),
+                     item.of<char>(operand, 1) - item.of<char>(operand, 0), count);
     }
 
     void** data() const { return list_.data<void*>(); }
@@ -254,6 +265,20 @@ class CudaSolver {
     return batch.count > 1 && batch.rows <= largest_batched_matrix;
   }
 
+  /// The batched QR gives a matrix few threads, so larger matrices need a larger batch.
+  static bool suits_batched_qr(const Matrices& batch) {
+    const int side = std::max(batch.rows, batch.columns);
+    return side <= largest_batched_matrix && batch.count >= std::max(2, side / 16);
+  }
+
+  static bool suits_jacobi(const Matrices& batch) {
+    return batch.count > 1 && std::max(batch.rows, batch.columns) <= largest_jacobi_matrix;
+  }
+
+  static int slice_of(const Matrices& batch) {
+    return static_cast<int>(std::min(largest_batch, batch.count));
+  }
+
   static void in_slices(const Matrices& batch, FunctionRef<void(std::int64_t, int)> run) {
     for (std::int64_t first = 0; first < batch.count; first += largest_batch) {
       run(first, static_cast<int>(std::min(largest_batch, batch.count - first)));
@@ -261,17 +286,45 @@ class CudaSolver {
   }
 
   Scratch workspace(const Matrices& batch, std::int64_t elements) {
+    if (elements < 0) {
+      fail<ValueError>("a matrix of {} by {} is too large for cuSOLVER's 32-bit sizes", batch.rows,
+                       batch.columns);
+    }
     return {gpu_,
             static_cast<std::size_t>(std::max<std::int64_t>(elements, 1) * itemsize(batch.dtype))};
   }
 
   void transpose(const Call::Operand& to, const Call::Operand& from) {
-    const Matrices source(from);
-    const std::int64_t elements = from.shape.product();
-    if (elements == 0) return;
-    kernels_.get(transpose_matrices, float64)(grid_for(elements), to.data, from.data, source.rows,
-                                              source.columns, is_complex(from.dtype) ? 2 : 1,
-                                              elements);
+    copy_corners(kernels_, to, from, Turn::Transpose);
+  }
+
+  /// It gives all of u, and v in place of vh, and wants room for them even if they are not asked
+  /// for.
+  void svd_batched(const Call& call) {
+    const Matrices batch(call.operands[0]);
+    const Items item(call);
+    const Session session(*this, batch);
+    if (svd_sweeps_ == nullptr) cusolver().create_svd_sweeps(&svd_sweeps_);
+    const int m = batch.rows;
+    const int n = batch.columns;
+    const EigenMode mode = call.data(2) != nullptr ? EigenMode::Vectors : EigenMode::Values;
+    const Scratch u = workspace(batch, std::int64_t{m} * m * slice_of(batch));
+    const Scratch v = workspace(batch, std::int64_t{n} * n * slice_of(batch));
+    int space = 0;
+    session->svd_batched_space(handle_, mode, m, n, call.data(0), m, item.of(1, 0), u.data(), m,
+                               v.data(), n, &space, svd_sweeps_, slice_of(batch));
+    const Scratch work = workspace(batch, space);
+    in_slices(batch, [&](std::int64_t first, int count) {
+      session->svd_batched(handle_, mode, m, n, item.of(0, first), m, item.of(1, first), u.data(),
+                           m, v.data(), n, work.data(), space, item.of<int>(4, first), svd_sweeps_,
+                           count);
+      const auto slice = [&](int operand) -> Call::Operand {
+        const Matrices whole(call.operands[operand]);
+        return {{count, whole.columns, whole.rows}, batch.dtype, item.of(operand, first)};
+      };
+      copy_corners(kernels_, slice(2), {{count, m, m}, batch.dtype, u.data()}, Turn::None);
+      copy_corners(kernels_, slice(3), {{count, n, n}, batch.dtype, v.data()}, Turn::Adjoint);
+    });
   }
 
   /// cuSOLVER takes no wide matrices. If a' = u s vh, then a = vh' s u'.
@@ -297,6 +350,8 @@ class CudaSolver {
   std::mutex mutex_;
   SolverHandle handle_ = nullptr;
   SolverOptions options_ = nullptr;
+  EigenSweeps eigen_sweeps_ = nullptr;
+  SvdSweeps svd_sweeps_ = nullptr;
 };
 
 }  // namespace
@@ -318,14 +373,16 @@ void throw_failure(SolverStatus status, const char* function) {
 RoutineTable factorisation_routines(Gpu& gpu, CudaBlas& blas, FixedKernels& kernels) {
   const auto solver = std::make_shared<CudaSolver>(gpu, blas, kernels);
   const auto here = [&](auto routine) { return std::bind_front(routine, solver); };
-  return {{Routine::Lu, here(&CudaSolver::lu)},
-          {Routine::LuSolve, here(&CudaSolver::lu_solve)},
-          {Routine::Cholesky, here(&CudaSolver::cholesky)},
-          {Routine::Qr, here(&CudaSolver::qr)},
-          {Routine::FormQ, here(&CudaSolver::form_q)},
-          {Routine::Svd, here(&CudaSolver::svd)},
-          {Routine::Eigh, here(&CudaSolver::eigh)},
-          {Routine::Eig, here(&CudaSolver::eig)}};
+  RoutineTable table{{Routine::Lu, here(&CudaSolver::lu)},
+                     {Routine::LuSolve, here(&CudaSolver::lu_solve)},
+                     {Routine::Cholesky, here(&CudaSolver::cholesky)},
+                     {Routine::Qr, here(&CudaSolver::qr)},
+                     {Routine::FormQ, here(&CudaSolver::form_q)},
+                     {Routine::Svd, here(&CudaSolver::svd)},
+                     {Routine::Eigh, here(&CudaSolver::eigh)}};
+  // Most releases of CUDA 12 have no general eigensolver.
+  if (toolkit_release() > 12) table.emplace(Routine::Eig, here(&CudaSolver::eig));
+  return table;
 }
 
 }  // namespace lazyfire::detail::cuda_backend

@@ -9,7 +9,7 @@ namespace lazyfire::detail::cuda_backend {
 namespace {
 
 struct Cusparse {
-  Library library{"libcusparse.so.12", install_libraries, {"libnvJitLink.so.13"}};
+  Library library{component::cusparse, {component::linker}};
   LAZYFIRE_CUSPARSE_API(LAZYFIRE_CUDA_ENTRY)
 };
 

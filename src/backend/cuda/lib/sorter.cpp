@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backend/cuda/codegen/mapping.h"
+#include "backend/cuda/lib/selection.h"
 
 namespace lazyfire::detail::cuda_backend {
 namespace {
@@ -187,6 +188,10 @@ void merge_sort(Gpu& gpu, FixedKernels& kernels, const Call& call) {
   }
 }
 
+void partition_keys(Gpu& gpu, FixedKernels& kernels, const Call& call) {
+  if (!try_selection(gpu, kernels, call)) merge_sort(gpu, kernels, call);
+}
+
 void search_keys(Gpu& /*gpu*/, FixedKernels& kernels, const Call& call) {
   const Call::Operand& sorted = call.operands[0];
   const std::int64_t count = call.operands[1].shape.product();
@@ -217,8 +222,8 @@ RoutineTable sorting_routines(Gpu& gpu, FixedKernels& kernels) {
   const auto here = [&](auto routine) {
     return std::bind_front(routine, std::ref(gpu), std::ref(kernels));
   };
-  return {{Routine::Sort, here(merge_sort)},    {Routine::Partition, here(merge_sort)},
-          {Routine::Argsort, here(merge_sort)}, {Routine::Argpartition, here(merge_sort)},
+  return {{Routine::Sort, here(merge_sort)},    {Routine::Partition, here(partition_keys)},
+          {Routine::Argsort, here(merge_sort)}, {Routine::Argpartition, here(partition_keys)},
           {Routine::Search, here(search_keys)}, {Routine::Nonzero, here(find_nonzero)}};
 }
 

@@ -1,9 +1,9 @@
-// A thread for work that nobody waits for. It exists only while there is some.
+// Threads for work that nobody waits for. They exist only while there is some.
 #pragma once
 
 #include <memory>
 
-namespace lazyfire::detail::cpu_backend {
+namespace lazyfire::detail {
 
 class Chore {
  public:
@@ -14,8 +14,9 @@ class Chore {
 
 /// The latest offer comes first. A chore may never be done: it is dropped if many are waiting, if
 /// there can be no thread, and at a fork or the exit. Nor is it kept alive until it begins.
-void offer_chore(std::weak_ptr<Chore> chore);
+/// It gets a thread of its own unless `most_threads` are at work.
+void offer_chore(std::weak_ptr<Chore> chore, int most_threads = 1);
 
 void wait_for_chores();
 
-}  // namespace lazyfire::detail::cpu_backend
+}  // namespace lazyfire::detail

@@ -1,4 +1,4 @@
-#include "backend/cpu/background.h"
+#include "core/support/background.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <mutex>
 #include <system_error>
 #include <thread>
 
-namespace lazyfire::detail::cpu_backend {
+namespace lazyfire::detail {
 namespace {
 
 class Chores {
@@ -20,7 +21,7 @@ class Chores {
     return chores;
   }
 
-  void offer(std::weak_ptr<Chore> chore) {
+  void offer(std::weak_ptr<Chore> chore, int most_threads) {
     constexpr std::size_t most_waiting = 256;
     const auto is_same = [&](const auto& other) {
       return !other.owner_before(chore) && !chore.owner_before(other);
@@ -30,27 +31,26 @@ class Chores {
     std::erase_if(waiting_, is_same);
     if (waiting_.size() == most_waiting) waiting_.pop_back();
     waiting_.push_front(std::move(chore));
-    if (is_working_) return;
-    if (worker_.joinable()) worker_.join();
+    if (std::ssize(workers_) >= most_threads) return;
+    join_finished();
     try {
-      worker_ = std::thread(&Chores::work, this);
-      is_working_ = true;
+      workers_.emplace_back(&Chores::work, this);
     } catch (const std::system_error&) {
-      waiting_.clear();
+      if (workers_.empty()) waiting_.clear();
     }
   }
 
   void wait() {
     std::unique_lock lock(mutex_);
-    stopped_.wait(lock, [&] { return !is_working_; });
+    stopped_.wait(lock, [&] { return workers_.empty(); });
   }
 
   void pause() {
     std::unique_lock lock(mutex_);
     ++pauses_;
     waiting_.clear();
-    stopped_.wait(lock, [&] { return !is_working_; });
-    if (worker_.joinable()) worker_.join();
+    stopped_.wait(lock, [&] { return workers_.empty(); });
+    join_finished();
   }
 
   void resume() {
@@ -59,6 +59,11 @@ class Chores {
   }
 
  private:
+  void join_finished() {
+    for (std::thread& worker : finished_) worker.join();
+    finished_.clear();
+  }
+
   void work() {
     pthread_setname_np(pthread_self(), "lazyfire jit");
     std::unique_lock lock(mutex_);
@@ -69,19 +74,20 @@ class Chores {
       if (const auto chore = next.lock()) chore->perform();
       lock.lock();
     }
-    is_working_ = false;
+    finished_.splice(finished_.end(), workers_,
+                     std::ranges::find(workers_, std::this_thread::get_id(), &std::thread::get_id));
     stopped_.notify_all();
   }
 
   std::mutex mutex_;
   std::condition_variable stopped_;
   std::deque<std::weak_ptr<Chore>> waiting_;
-  std::thread worker_;
-  bool is_working_ = false;
+  std::list<std::thread> workers_;
+  std::list<std::thread> finished_;
   int pauses_ = 0;
 };
 
-// The main thread's objects are destroyed first at the exit, before any of LLVM's.
+// The main thread's objects are destroyed first at the exit, before any of the compilers'.
 struct ChoresAtExit {
   ChoresAtExit() {
     pthread_atfork([] { Chores::instance()->pause(); }, [] { Chores::instance()->resume(); },
@@ -100,12 +106,12 @@ struct ChoresAtExit {
 
 }  // namespace
 
-void offer_chore(std::weak_ptr<Chore> chore) {
-  Chores::instance()->offer(std::move(chore));
+void offer_chore(std::weak_ptr<Chore> chore, int most_threads) {
+  Chores::instance()->offer(std::move(chore), most_threads);
 }
 
 void wait_for_chores() {
   Chores::instance()->wait();
 }
 
-}  // namespace lazyfire::detail::cpu_backend
+}  // namespace lazyfire::detail
