@@ -57,6 +57,12 @@ ROWS = {
     "row sums": Row(lambda xp, a: xp.sum(a, axis=1), 1, 1),
     "column sums": Row(lambda xp, a: xp.sum(a, axis=0), 1, 1),
     "softmax": Row(softmax, 1, 2),
+    "sort": Row(
+        lambda xp, a: xp.sort(xp.ravel(a)) if xp.__name__ != "torch" else xp.msort(xp.ravel(a)),
+        1,
+        side=4096,
+        compilable=False,
+    ),
     "256 sliced products, 512": Row(each_column, 2, side=512, compilable=False),
     "gemm": Row(lambda xp, a, b: a @ b, 2, compilable=False),
 }
@@ -129,11 +135,11 @@ def measure_library(library: str, device: str) -> None:
 def rows_within(
     deadline: float, script: list[str], libraries: list[str]
 ) -> dict[str, dict[str, Any]]:
-    """Runs a script with each library as its last argument, and collects the rows that it prints."""
+    """Runs a script with each library as its last argument, and collects the rows it prints."""
     environment = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
     results = {}
     for position, library in enumerate(libraries):
-        # Each may use twice its share of what is left, since most need far less.
+        # Each may use up to twice its share of what is left, since most need far less.
         seconds = min(1, 2 / (len(libraries) - position + 1)) * (deadline - time.time())
         command = [sys.executable, *script, library]
         try:
@@ -188,11 +194,9 @@ def main() -> int:
 
     deadline = time.time() + options.seconds
     installed = [name for name in LIBRARIES if importlib.util.find_spec(name.partition(".")[0])]
-    results = {}
-    for position, library in enumerate(installed):
-        # Each may use twice its share of what is left, since most need far less.
-        share = min(1, 2 / (len(installed) - position))
-        results[library] = run_library(library, options.device, share * (deadline - time.time()))
+    results = rows_within(
+        deadline, [__file__, f"--device={options.device}", "--library"], installed
+    )
     reference = results.pop("numpy")
     times = {
         library: {

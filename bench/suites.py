@@ -1,4 +1,4 @@
-"""What bench/devices.py times. Each suite gives the name and the call of its rows, for one library."""
+"""What bench/devices.py times. A suite gives each row's name and call, for one library."""
 
 import runpy
 from collections.abc import Callable, Iterator

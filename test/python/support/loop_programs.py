@@ -137,7 +137,8 @@ class Writer:
             lambda: f"({sub()} {self.pick('/', '/', '//', '%')} {tame()})",
             lambda: f"({self.integer(depth - 1)} / {self.pick('3', '256', '2.5')})",
             lambda: f"({tame()} ** {self.pick('2', '0.5', '-1', '1.7', '3')})",
-            lambda: f"(a0[{self.index()}] ** {self.pick('2', '0.5', '3')})",
+            # `a0[True]` would be an array, whose powers are not bound to have NumPy's last bit.
+            lambda: f"(a0[{self.index().replace('True', '1')}] ** {self.pick('2', '0.5', '3')})",
             lambda: f"{self.pick('-', 'abs', 'float')}({sub()})",
             lambda: f"{self.pick('min', 'max')}({sub()}, {sub()}, 0)",
             lambda: f"({sub()} if {self.condition(depth - 1)} else {sub()})",
