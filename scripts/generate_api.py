@@ -113,6 +113,8 @@ def function_stub(name, function, is_method=False):
             kind = kind[9:-1] if kind.startswith("Iterable[") else "Any"
         elif defaults[node.arg].default is None and not kind.endswith(("None", "Any", "object")):
             kind += " | None"
+        elif kind.endswith("bool") and type(defaults[node.arg].default) is int:
+            kind = "int"
         node.annotation = ast.Name(kind)
     if is_method:
         parameters[0][0].arg = "self"

@@ -63,7 +63,7 @@ def compile_loops(own_package: str | None) -> None:
 class _Scipy(ModuleType):
     """SciPy, with our modules in place of four of its own."""
 
-    __doc__ = property(lambda self: sys.modules["scipy"].__doc__)  # type: ignore[assignment]
+    __doc__ = property(lambda self: sys.modules["scipy"].__doc__)
 
     def __getattr__(self, name: str) -> Any:
         if name in _REPLACED_IN_SCIPY:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import sys
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -228,7 +227,10 @@ class csr_array:
             return self._in_scipy("multiply", other)
         return self._of(_native._multiply(self._matrix, other))
 
-    __mul__ = __rmul__ = multiply
+    def __mul__(self, other: Any) -> Any:
+        return self.multiply(other)
+
+    __rmul__ = __mul__
 
     def __truediv__(self, other: Any) -> Any:
         if issparse(other) or numpy.ndim(other) != 0:
@@ -243,7 +245,8 @@ class csr_array:
         return self._scale(1.0 / other) if numpy.ndim(other) == 0 else NotImplemented
 
     def _scale(self, factor: Any) -> csr_array:
-        operator.imul(self.data, factor)
+        values = self.data
+        values *= factor
         return self
 
     def __neg__(self) -> csr_array:
@@ -289,7 +292,7 @@ class csr_array:
 
     def _beside(self, theirs: Any) -> csr_array:
         data = _core.asarray(theirs.data, device=self.device, copy=True)
-        return csr_array((data, theirs.indices, theirs.indptr), theirs.shape)
+        return self._of(_native._from_rows(data, theirs.indices, theirs.indptr, theirs.shape))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name == "_matrix":

@@ -15,7 +15,7 @@ Object field_of(Handle description, const char* key) {
 }
 
 void* address_from(Handle number) {
-  return reinterpret_cast<void*>(number.as<std::uint64_t>());  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(number.as<std::uint64_t>());
 }
 
 Object address_to_python(const void* address) {
