@@ -176,7 +176,7 @@ from lazyfire.scipy import ndimage
 
 image = lf.eye(40)
 sharp = filters.sharpen(image, 2)
-assert type(sharp) is lf.Array and lf.explain(sharp).steps
+assert isinstance(sharp, lf.Array) and lf.explain(sharp).steps
 assert lf.array_equal(sharp, image + 2 * (image - ndimage.gaussian_filter(image, 1)))
 assert lf.array_equal(filters.sharpen(np.eye(40), 2), sharp)
 
