@@ -56,8 +56,9 @@ void detach_operands(Node& node, Edge*& orphans) noexcept {
 }
 
 void unlist_as_shared(Node& node) noexcept {
-  registry().shared.erase({start_of(node), &node});
-  if (!node.device.is_cpu()) --shared_on_devices;
+  // The copies that `explain` makes have sharers, but are not listed.
+  const bool was_listed = registry().shared.erase({start_of(node), &node}) != 0;
+  if (was_listed && !node.device.is_cpu()) --shared_on_devices;
 }
 
 // A lender and a permanent export stay for as long as the node does.

@@ -103,6 +103,7 @@ void resume_parent() {
 void resume_child() {
   // The parent's waiters do not exist here.
   new (&immortal.state.epoch_changed) std::condition_variable_any;
+  (new (&immortal.state.mutex) BiasedMutex)->lock();
   immortal.state.waiting_forks = 0;
   GraphLock::leave();
 }

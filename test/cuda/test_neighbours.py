@@ -1,6 +1,7 @@
 """Beside CuPy, PyTorch and JAX, and with hardware counters. The kit runs these on a GPU."""
 
 import contextlib
+import functools
 import importlib
 
 import numpy as np
@@ -69,7 +70,10 @@ def test_an_import_waits_for_the_producer(take):
 @pytest.mark.parametrize("library", ["cupy", "torch"])
 @pytest.mark.parametrize("function", ["from_dlpack", "asarray"])
 def test_writes_reach_the_other_side(library, function):
-    take = getattr(importlib.import_module(library), function)
+    module = importlib.import_module(library)
+    take = getattr(module, function)
+    if (library, function) == ("torch", "asarray"):  # which insists on the buffer protocol
+        take = functools.partial(module.as_tensor, device="cuda")
     x = lf.arange(6.0) * 2
     theirs = take(x[1::2])
     theirs += 1

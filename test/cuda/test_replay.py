@@ -57,6 +57,7 @@ def test_libraries_and_transfers_follow_what_is_held(period):
 def test_nothing_is_held_while_memory_is_shared():
     x = relax(lf, 40)
     capsule = x.__dlpack__(stream=-1)
+    lf.explain(x[:2] + 1)
     before = calls("cuLaunchKernel")
     for _ in range(100):
         x += 1
@@ -98,6 +99,16 @@ COUNT_UP = """
 )
 def test_a_failure_loses_no_launch(function, failures):
     assert run(COUNT_UP.format(function), LAZYFIRE_DEVICE="cuda") == f"600.0 {failures}\n"
+
+
+def test_arrays_that_are_freed_make_room_for_held_launches():
+    ballast = lf.asarray(np.ones(10**5))
+    x = relax(lf, 40)
+    del ballast
+    before = calls("cuMemPoolTrimTo")
+    stand_in.stand_in_fail_once(b"cuLaunchKernel", 2)  # out of memory
+    assert_same(x, relax(np, 40))
+    assert calls("cuMemPoolTrimTo") == before + 1
 
 
 @pytest.mark.parametrize("fails", [False, True])

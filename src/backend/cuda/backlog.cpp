@@ -47,10 +47,36 @@ void Backlog::flush() {
   issue_held();
 }
 
-void Backlog::issue(const Dispatch& launch) const {
-  const KernelNode node = launch.node();
-  driver().launch(node.function, node.grid[0], 1, 1, node.block[0], node.block[1], 1, 0,
-                  queue_.stream, node.parameters, nullptr);
+void Backlog::issue(const Dispatch& launch) {
+  const auto attempt = [&] {
+    const KernelNode node = launch.node();
+    driver().launch(node.function, node.grid[0], 1, 1, node.block[0], node.block[1], 1, 0,
+                    queue_.stream, node.parameters, nullptr);
+  };
+  try {
+    attempt();
+  } catch (const MemoryError&) {
+    make_room();
+    attempt();
+  }
+}
+
+// Code and a kernel's stacks need memory from outside the pool. If freeing arrays did not help
+// until the held launches had run, nothing would.
+void Backlog::make_room() {
+  const auto may_be_used = [&](const Freed& block) {
+    // A kernel has the address of an element, or of a place that is less than the array away.
+    const auto is_near = [&](std::uint64_t word) {
+      return word - reinterpret_cast<std::uintptr_t>(block.data) + block.bytes <= 3 * block.bytes;
+    };
+    return std::ranges::any_of(
+        held_, [&](const Dispatch& one) { return std::ranges::any_of(one.parameters, is_near); });
+  };
+  const auto unused = std::ranges::partition(freed_, may_be_used);
+  for (const Freed& block : unused) give_back(block.data);
+  freed_.erase(unused.begin(), unused.end());
+  driver().wait_for_stream(queue_.stream);
+  driver().trim_pool(queue_.pool, 0);
 }
 
 void Backlog::issue_held() {

@@ -40,7 +40,8 @@ class Backlog {
     std::size_t bytes;
   };
 
-  void issue(const Dispatch& launch) const;
+  void issue(const Dispatch& launch);
+  void make_room();
   void issue_held();
   void give_back(void* data) const noexcept;
 

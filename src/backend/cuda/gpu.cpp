@@ -28,6 +28,11 @@ Queue open_queue(int device) {
   driver().retain_primary_context(&queue.context, device);
   const InContext current(queue.context);
   driver().create_stream(&queue.stream, 0);
+  const PoolProperties properties{.device = device};
+  driver().create_pool(&queue.pool, &properties);
+  // By default a pool gives up its idle memory at every synchronisation.
+  std::uint64_t kept = std::numeric_limits<std::uint64_t>::max();
+  driver().set_pool_attribute(queue.pool, PoolAttribute::ReleaseThreshold, &kept);
   return queue;
 }
 
@@ -50,14 +55,8 @@ GpuTraits inspect_gpu(int index) {
 
 Gpu::Gpu(Device device)
     : device_(device), traits_(inspect_gpu(device.index)), queue_(open_queue(traits_.handle)) {
-  const Driver& api = driver();
   const InContext current(context());
-  api.create_event(&progress_, EventFlags::Untimed);
-  const PoolProperties properties{.device = traits_.handle};
-  api.create_pool(&pool_, &properties);
-  // By default a pool gives up its idle memory at every synchronisation.
-  std::uint64_t kept = std::numeric_limits<std::uint64_t>::max();
-  api.set_pool_attribute(pool_, PoolAttribute::ReleaseThreshold, &kept);
+  driver().create_event(&progress_, EventFlags::Untimed);
 }
 
 void Gpu::launch(Dispatch launch, Pace pace) {
@@ -75,10 +74,10 @@ void* Gpu::allocate_fresh(std::size_t bytes) {
   const std::size_t rounded =
       (std::max<std::size_t>(bytes, 1) + allocation_unit - 1) / allocation_unit * allocation_unit;
   void* data = nullptr;
-  DriverStatus status = driver().allocate.unchecked(&data, rounded, pool_, stream());
+  DriverStatus status = driver().allocate.unchecked(&data, rounded, queue_.pool, stream());
   if (status == DriverStatus::OutOfMemory) {
     trim();
-    status = driver().allocate.unchecked(&data, rounded, pool_, stream());
+    status = driver().allocate.unchecked(&data, rounded, queue_.pool, stream());
   }
   if (status == DriverStatus::Success) return data;
   std::size_t available = 0;
@@ -99,7 +98,7 @@ void Gpu::admit(const Gpu& peer) {
   if (std::ranges::count(admitted_, access.device) > 0) return;
   int is_linked = 0;
   driver().can_reach(&is_linked, access.device, traits_.handle);
-  if (is_linked != 0) driver().open_pool(pool_, &access, 1);
+  if (is_linked != 0) driver().open_pool(queue_.pool, &access, 1);
   admitted_.push_back(access.device);
 }
 
@@ -132,7 +131,7 @@ void Gpu::synchronize() {
 void Gpu::trim() {
   const Scope scope(*this);
   synchronize();
-  driver().trim_pool(pool_, 0);
+  driver().trim_pool(queue_.pool, 0);
 }
 
 DeviceInfo Gpu::info() const {

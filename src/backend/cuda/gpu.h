@@ -73,7 +73,6 @@ class Gpu {
   GpuTraits traits_;
   Queue queue_;
   Backlog backlog_{queue_};
-  Pool pool_ = nullptr;
   std::mutex mutex_;  // guards the rest
   Event progress_ = nullptr;
   std::vector<int> admitted_;

@@ -19,10 +19,11 @@ inline std::string entry_point(const std::string& name) {
   return "lf_" + name;
 }
 
-/// Where work runs.
+/// Where work runs, and gets its memory.
 struct Queue {
   Context context = nullptr;
   Stream stream = nullptr;
+  Pool pool = nullptr;
 };
 
 class KernelCode {

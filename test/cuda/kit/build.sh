@@ -18,7 +18,7 @@ rm $kit/*.tar.gz
 
 cp test/cuda/kit/run.py $kit
 tar --create --exclude=__pycache__ --exclude='*.cpp' --exclude=test_{generated,manual}.py \
-  pyproject.toml bench docs examples test/python test/cuda/{conftest,test_kernel_shapes,test_neighbours}.py |
+  pyproject.toml bench docs examples test/conftest.py test/python test/cuda/{conftest,test_kernel_shapes,test_neighbours}.py |
   tar --extract --directory $kit
 
 size_mib=$(du --summarize --apparent-size --block-size=1M $kit | cut -f1)
