@@ -44,7 +44,7 @@ def _is_library_calling() -> bool:
     frame = sys._getframe(1)
     while frame.f_globals is globals() and frame.f_back:
         frame = frame.f_back
-    return caller_in(frame.f_globals) is Caller.LIBRARY
+    return caller_in(frame.f_globals) is not Caller.PROGRAM
 
 
 def _theirs(value: Any) -> Any:
