@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import numpy
@@ -13,7 +12,7 @@ from lazyfire._callers import Caller, caller_in
 from lazyfire._core import Array
 from lazyfire._core import sparse as _native
 from lazyfire._fallback import forward
-from lazyfire.scipy._fallback import from_scipy, has_scipy
+from lazyfire.scipy._fallback import Convertible, from_scipy, has_scipy, taking_ours
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -47,22 +46,6 @@ def _is_library_calling() -> bool:
     return caller_in(frame.f_globals) is not Caller.PROGRAM
 
 
-def _theirs(value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(map(_theirs, value))
-    return value.to_scipy() if isinstance(value, csr_array) else value
-
-
-def taking_ours(function: Callable[..., Any]) -> Callable[..., Any]:
-    """One of SciPy's functions, which gets a copy of its own kind for each matrix of ours."""
-
-    @wraps(function, updated=())
-    def converting(*args: Any, **kwargs: Any) -> Any:
-        return function(*_theirs(args), **{name: _theirs(v) for name, v in kwargs.items()})
-
-    return converting
-
-
 def _is_vector(source: Any, shape: Any) -> bool:
     if shape is not None:
         return len(shape) == 1
@@ -92,7 +75,7 @@ def _build(source: Any, shape: Any, dtype: DTypeLike | None, copy: bool) -> Any:
     return _native._from_triplets(values(source[0]), rows, columns, shape)
 
 
-class csr_array:
+class csr_array(Convertible):
     """A matrix in compressed sparse rows.
 
     It is made from a sparse or a dense matrix, a shape, `(data, (rows, columns))` or

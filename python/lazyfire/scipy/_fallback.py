@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+from abc import ABC, abstractmethod
 from functools import cache, wraps
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -29,6 +30,31 @@ def _scipy_module(ours: str) -> ModuleType:
     return import_module(ours.removeprefix("lazyfire."))
 
 
+class Convertible(ABC):
+    """A class of ours that SciPy's functions get a copy of, in its own kind."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def to_scipy(self) -> Any: ...
+
+
+def _theirs(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(map(_theirs, value))
+    return value.to_scipy() if isinstance(value, Convertible) else value
+
+
+def taking_ours(function: Callable[..., Any]) -> Callable[..., Any]:
+    """One of SciPy's functions, which gets a copy of its own kind for each matrix of ours."""
+
+    @wraps(function, updated=())
+    def converting(*args: Any, **kwargs: Any) -> Any:
+        return function(*_theirs(args), **{name: _theirs(v) for name, v in kwargs.items()})
+
+    return converting
+
+
 @cache
 def from_scipy(module: str, name: str) -> Any:
     """What SciPy has in place of this name in one of our modules."""
@@ -42,9 +68,7 @@ def from_scipy(module: str, name: str) -> Any:
     if not inspect.isroutine(value):  # a distribution, say, whose methods matter
         return value
     function = forward(value, name, module)
-    if not module.startswith("lazyfire.scipy.sparse"):
-        return function
-    return import_module("lazyfire.scipy._csr").taking_ours(function)
+    return taking_ours(function) if module.startswith("lazyfire.scipy.sparse") else function
 
 
 def or_scipy(

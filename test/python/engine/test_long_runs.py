@@ -22,6 +22,7 @@ x = lf.arange(8)
 for step in range(500_000):
     x = (x + step) ^ 5
     if step == 50_000:
+        lf.sync()  # for the kernels that another thread is still compiling
         early, compiled = peak_megabytes(), lf.stats()["kernels_compiled"]
 print(peak_megabytes() - early, lf.stats()["kernels_compiled"] - compiled, int(x[3]))
 """
