@@ -30,7 +30,6 @@ class Recorder {
   Recorder(Replay& replay, const Recipe& recipe) : replay_(replay), recipe_(recipe) {}
 
   void run(std::span<char* const> addresses, bool is_separated) {
-    const GraphLock lock;
     leaves_.reserve(addresses.size());
     for (std::size_t i = 0; i < addresses.size(); ++i) {
       const Layout& layout = replay_.leaves_[i].layout;
@@ -185,6 +184,7 @@ class Recorder {
     return {};
   }
 
+  GraphLock lock_;  // first, since the other members' nodes have to be freed under it
   Replay& replay_;
   const Recipe& recipe_;
   std::vector<Array> leaves_;
