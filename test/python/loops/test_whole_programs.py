@@ -7,6 +7,8 @@ import textwrap
 
 import pytest
 
+from fresh import run_fresh
+
 HELPER = """
 def squares(n):
     total = 0
@@ -159,3 +161,22 @@ def test_a_function_can_be_pickled_by_value(launch):
 def test_numba_gets_the_loops_as_they_were_written(launch):
     pytest.importorskip("numba")
     assert launch("import numba, helper; print(numba.njit(helper.squares)(10))") == "285\n"
+
+
+@pytest.mark.cpu_only
+def test_threads_record_array_statements_side_by_side(tmp_path):
+    # Every row has slices of new lengths, so each thread keeps making and freeing graphs.
+    (tmp_path / "rows.py").write_text(
+        "import lazyfire as lf\n"
+        "@lf.compile\n"
+        "def fill(a, b):\n"
+        "    for i in range(len(a)):\n"
+        "        a[i, : i + 2] = b[: i + 2] * 2 + b[1 : i + 3] - b[2 : i + 4]\n"
+        "a, b = lf.zeros((2000, 2002)), lf.ones(2004)\n"
+        "for _ in range(40):\n"
+        "    fill(a, b)\n"
+        "print(int(a.sum()))\n"
+    )
+    program = f"import runpy; runpy.run_path({str(tmp_path / 'rows.py')!r})"
+    options = {"compile": "always", "cpu_block_dim": 200, "cpu_max_num_threads": 4}
+    assert run_fresh(program, **options) == [str(2 * sum(range(2, 2002)))]
