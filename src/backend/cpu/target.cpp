@@ -7,7 +7,7 @@ Target detect_target() {
 #if defined(__x86_64__)
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512dq")) {
-    return {64, 1, "avx512f"};
+    return {64, 1, "avx512f", true, true};
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return {32, 4, "avx2"};
   return {16, 16, "sse2", false};

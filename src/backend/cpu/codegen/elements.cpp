@@ -30,20 +30,47 @@ Value reversed(Writer& out, const Value& value) {
   return out.shuffle(value, value, lanes, [&](int lane) { return lanes - 1 - lane; });
 }
 
-void copy_live(Writer& out, const std::string& to, const std::string& from, DType dtype,
-               const Value& live) {
-  const Value bytes = out.binary("mul", live, Writer::index(itemsize(dtype)));
-  out.declare("declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)");
-  out.line("call void @llvm.memcpy.p0.p0.i64(ptr {}, ptr {}, {}, i1 false)", to, from,
-           bytes.typed());
+// A partial vector without a masked access is a piece for each bit of its length, the longest
+// first in memory. Every row of a loop takes the same branches.
+void for_each_piece(Writer& out, int lanes, const Value& live,
+                    FunctionRef<void(int count, const Value& start)> move) {
+  for (int count = 1; count < lanes; count *= 2) {
+    const Value bit = out.binary("and", live, Writer::index(count));
+    out.when(out.compare("icmp ne", bit, Writer::index(0)), [&] {
+      move(count, out.binary("and", live, Writer::index(-2 * std::int64_t{count})));
+    });
+  }
 }
 
-// Where the CPU has no masked access, a partial vector goes through the stack.
+// The pieces meet in a register: a whole vector could not be read back from the stack at once.
+Value load_in_pieces(Writer& out, const std::string& address, Type type, const Value& live) {
+  const Variable result = out.variable({"zeroinitializer", type});
+  for_each_piece(out, type.lanes, live, [&](int count, const Value& start) {
+    const Value piece =
+        plain_load(out, advance(out, address, type.dtype, start), {type.dtype, count});
+    const Value wide = count == 1 ? out.splat(piece, type.lanes)
+                                  : out.shuffle(piece, piece, type.lanes,
+                                                [&](int lane) { return lane < count ? lane : -1; });
+    out.store(result, out.shuffle(wide, out.load(result), type.lanes, [&](int lane) {
+      return lane < count ? lane : type.lanes + lane - count;
+    }));
+  });
+  return out.load(result);
+}
+
+void store_in_pieces(Writer& out, const std::string& address, const Value& value,
+                     const Value& live) {
+  const DType dtype = value.type.dtype;
+  const Variable staging = out.variable(value);
+  for_each_piece(out, value.type.lanes, live, [&](int count, const Value& start) {
+    plain_store(out, advance(out, address, dtype, start),
+                plain_load(out, advance(out, staging.address, dtype, start), {dtype, count}));
+  });
+}
+
 Value partial_load(Writer& out, const std::string& address, Type type, const Lanes& lanes) {
   if (itemsize(type.dtype) < out.target().narrowest_masked) {
-    const Variable staging = out.variable({"zeroinitializer", type});
-    copy_live(out, staging.address, address, type.dtype, *lanes.live);
-    return out.load(staging);
+    return load_in_pieces(out, address, type, *lanes.live);
   }
   const std::string callee = fmt::format("{} @llvm.masked.load.{}.p0", type.text(), type.suffix());
   out.declare(
@@ -55,9 +82,8 @@ Value partial_load(Writer& out, const std::string& address, Type type, const Lan
 void partial_store(Writer& out, const std::string& address, const Value& value,
                    const Lanes& lanes) {
   const Type type = value.type;
-  if (itemsize(type.dtype) < out.target().narrowest_masked) {
-    return copy_live(out, address, out.variable(value).address, type.dtype, *lanes.live);
-  }
+  if (!out.target().has_quick_masked_stores)
+    return store_in_pieces(out, address, value, *lanes.live);
   const std::string callee = fmt::format("void @llvm.masked.store.{}.p0", type.suffix());
   out.declare(
       fmt::format("declare {}({}, ptr, i32, {})", callee, type.text(), lanes.mask.type.text()));
