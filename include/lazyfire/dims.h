@@ -41,7 +41,7 @@ class Dims {
   }
   Dims& operator=(Dims&& other) noexcept {
     if (this == &other) return *this;
-    if (spilled_) delete[] items_.heap;
+    if (spilled_) release_heap();
     items_ = other.items_;
     size_ = other.size_;
     spilled_ = other.spilled_;
@@ -50,7 +50,7 @@ class Dims {
     return *this;
   }
   ~Dims() {
-    if (spilled_) delete[] items_.heap;
+    if (spilled_) release_heap();
   }
 
   int size() const { return size_; }
@@ -93,6 +93,7 @@ class Dims {
 
   void make_room();
   void spill(const std::int64_t* values);
+  void release_heap() noexcept;
 
   union {
     std::int64_t local[local_capacity];

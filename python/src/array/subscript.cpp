@@ -51,6 +51,14 @@ Index integer_index(PyObject* item) {
   }
 }
 
+/// Leaves `end` as it is for None.
+[[gnu::always_inline]] inline bool read_plain_end(PyObject* object, std::int64_t& end) {
+  if (object == Py_None) return true;
+  const std::optional<std::int64_t> position = plain_integer(object);
+  if (position) end = *position;
+  return position.has_value();
+}
+
 /// Calls `use` with the items of `key`. The usual short subscripts need no allocation.
 template <class Use>
 auto with_subscript(PyObject* key, const Array& x, const Use& use) {
@@ -215,7 +223,10 @@ Index to_index(PyObject* item, const Array& target) {
     const auto& ends = *reinterpret_cast<PySliceObject*>(item);
     if (ends.start == Py_None && ends.stop == Py_None && ends.step == Py_None) return span;
     Slice range;
-    checked(PySlice_Unpack(item, &range.start, &range.stop, &range.step));
+    if (ends.step != Py_None || !read_plain_end(ends.start, range.start) ||
+        !read_plain_end(ends.stop, range.stop)) {
+      checked(PySlice_Unpack(item, &range.start, &range.stop, &range.step));
+    }
     return range;
   }
   if (item == Py_None) return newaxis;

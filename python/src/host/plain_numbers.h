@@ -5,6 +5,7 @@
 
 #include <numpy/arrayscalars.h>
 
+#include <cstdlib>
 #include <optional>
 
 #include "bind/engine.h"
@@ -25,6 +26,14 @@ inline void* value_in_scalar(PyObject* object) {
 
 [[gnu::always_inline]] inline std::optional<std::int64_t> python_integer(PyObject* object) {
   if (!PyLong_CheckExact(object)) return std::nullopt;
+  // Nearly every index has one digit, which needs no call.
+  const auto* number = reinterpret_cast<PyLongObject*>(object);
+#if PY_VERSION_HEX >= 0x030C0000
+  if (PyUnstable_Long_IsCompact(number)) return PyUnstable_Long_CompactValue(number);
+#else
+  if (Py_SIZE(object) == 0) return 0;
+  if (std::abs(Py_SIZE(object)) == 1) return Py_SIZE(object) * std::int64_t{number->ob_digit[0]};
+#endif
   int overflow = 0;
   const std::int64_t integer = PyLong_AsLongLongAndOverflow(object, &overflow);
   return overflow == 0 ? std::optional(integer) : std::nullopt;

@@ -29,9 +29,22 @@ struct Candidate {
   std::int64_t lost = 0;
 };
 
+// A loop asks for its plans in the same order every time, so each foretells the next.
+struct Known {
+  std::shared_ptr<const FittedPlan> fitted;
+  Known* successor = nullptr;
+};
+
 struct Caches {
+  void forget_plans() {
+    latest = nullptr;
+    by_key.clear();
+    by_structure.clear();
+  }
+
   std::array<Candidate, 4096> candidates;
-  std::unordered_map<std::uint64_t, std::shared_ptr<const FittedPlan>> by_key;
+  std::unordered_map<std::uint64_t, Known> by_key;
+  Known* latest = nullptr;
   std::unordered_map<std::uint64_t, Alternatives> by_structure;
   std::vector<std::uint64_t> structure;
   std::shared_ptr<const FittedPlan> passing;  // the latest fitting that was not worth keeping
@@ -74,8 +87,7 @@ void evict_older_half(Caches& all) {
   for (const auto& entry : all.kernels) uses.push_back(entry.second->last_use);
   const auto median = uses.begin() + std::ssize(uses) / 2;
   std::nth_element(uses.begin(), median, uses.end());
-  all.by_key.clear();
-  all.by_structure.clear();
+  all.forget_plans();
   std::erase_if(all.kernels, [&](const auto& entry) { return entry.second->last_use <= *median; });
 }
 
@@ -170,11 +182,21 @@ void fit(const Region& region, Device device, std::uint64_t hash, FittedPlan& fi
   if (fitted.cached->fittings == most_kept_fittings) return all.passing;
   ++fitted.cached->fittings;
   fitted.key.assign(region.key.words().begin(), region.key.words().end());
-  if (all.by_key.size() >= most_plans) {
-    all.by_key.clear();
-    all.by_structure.clear();
-  }
-  return all.by_key[hash_of(fitted.key)] = std::move(all.passing);
+  if (all.by_key.size() >= most_plans) all.forget_plans();
+  return all.by_key[hash_of(fitted.key)].fitted = std::move(all.passing);
+}
+
+const Known* find_known(std::span<const std::uint64_t> key) {
+  Caches& all = caches();
+  const auto matches = [&](const Known& known) {
+    return std::ranges::equal(key, known.fitted->key);
+  };
+  Known* const foretold = all.latest != nullptr ? all.latest->successor : nullptr;
+  if (foretold != nullptr && matches(*foretold)) return all.latest = foretold;
+  const auto found = all.by_key.find(hash_of(key));
+  if (found == all.by_key.end() || !matches(found->second)) return nullptr;
+  if (all.latest != nullptr) all.latest->successor = &found->second;
+  return all.latest = &found->second;
 }
 
 }  // namespace
@@ -182,10 +204,8 @@ void fit(const Region& region, Device device, std::uint64_t hash, FittedPlan& fi
 const std::shared_ptr<const FittedPlan>& find_plan(const Region& region, Device device,
                                                    bool will_repeat) {
   Caches& all = caches();
-  const std::span<const std::uint64_t> key = region.key.words();
-  const auto found = all.by_key.find(hash_of(key));
-  const bool is_known = found != all.by_key.end() && std::ranges::equal(key, found->second->key);
-  const auto& fitted = is_known ? found->second : add_fitting(region, device, will_repeat);
+  const Known* const known = find_known(region.key.words());
+  const auto& fitted = known != nullptr ? known->fitted : add_fitting(region, device, will_repeat);
   if (fitted != nullptr && fitted->cached->kernel != nullptr)
     fitted->kernel().last_use = ++all.clock;
   return fitted;
