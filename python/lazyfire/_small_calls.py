@@ -12,7 +12,7 @@ _LIMITS = {
     500: "nonzero Array.nonzero",
     3000: "convolve correlate",
     5000: "linalg.det linalg.slogdet unpackbits",
-    20_000: "bincount packbits repeat Array.repeat unique_values",
+    20_000: "bincount packbits unique_values",
 }
 
 for _limit, _names in _LIMITS.items():

@@ -60,6 +60,27 @@ Array run_sources(Array ends, std::int64_t total) {
   return jit::scan(Op::Add, narrowed(endings, 0, {0, total}), 0);
 }
 
+/// The same from the counts, if they are so few that one loop takes less time than the launches.
+std::optional<Array> few_run_sources(const Array& repeats, Device device) {
+  constexpr std::int64_t most_sources = 1 << 15;
+  constexpr std::int64_t short_run = 4;
+  if (!device.is_cpu() || repeats.size() > most_sources / 2) return std::nullopt;
+  const std::vector<std::int64_t> counts = repeats.to_vector<std::int64_t>();
+  std::int64_t total = 0;
+  for (const std::int64_t count : counts) {
+    if (count < 0 || count > most_sources - total) return std::nullopt;
+    total += count;
+  }
+  // Short runs overshoot, which spares a branch that no processor could predict.
+  std::vector<std::int64_t> sources(total + short_run);
+  std::int64_t* next = sources.data();
+  for (std::int64_t run = 0; run < std::ssize(counts); next += counts[run++]) {
+    std::fill_n(next, short_run, run);
+    if (counts[run] > short_run) std::fill_n(next, counts[run], run);
+  }
+  return jit::upload(sources.data(), {total}, int64, device);
+}
+
 }  // namespace
 
 Array tile(Array x, Dims repetitions) {
@@ -89,6 +110,9 @@ Array repeat(Array x, Array repeats, std::optional<std::int64_t> axis) {
   }
   if (repeats.size() == 0) return jit::copy(std::move(x));
 
+  if (const std::optional<Array> sources = few_run_sources(repeats, x.device())) {
+    return take(std::move(x), *sources, along, IndexMode::Clip);
+  }
   repeats = astype(jit::transfer(std::move(repeats), x.device()), int64, false);
   const Bounds range = index_range(repeats);
   if (range.low < 0) fail<ValueError>("cannot repeat {} times", range.low);
