@@ -8,7 +8,6 @@
 #include "jit/eval/command.h"
 #include "jit/eval/launch.h"
 #include "jit/eval/product_rewrites.h"
-#include "jit/eval/readers.h"
 #include "jit/eval/siblings.h"
 #include "jit/plan/cache.h"
 
@@ -36,30 +35,6 @@ std::vector<Demand> split_if_large(const Region& region) {
   }
   outputs.resize(outputs.size() > most_outputs ? most_roots : 0);
   return outputs;
-}
-
-// Makes a Write's source a temporary in the very layout of the target, so that the two can swap.
-NodeRef embed_source(Node& write) {
-  const Edge& target = *write.edges[0];
-  Edge& source = *write.edges[1];
-  NodeRef embedded = NodeRef::make(Op::Embed, target.dtype, write.shape, write.device);
-  embedded->size = target.value->size;
-  embedded->origin = write.origin;
-  add_operand(*embedded, Scalar().cast(target.dtype));
-  embedded->edges[0]->layout = target.layout;
-  add_operand(*embedded, *source.value, source.layout, source.dtype);
-  redirect(source, *embedded, target.layout);
-  return embedded;
-}
-
-void separate_from_target(Node& write, Agenda& first) {
-  if (covers_most_of_target(write)) return first.push_back({embed_source(write), Reason::Overlap});
-  for (Edge* edge : write.operands().subspan(1)) {
-    const Node* value = edge->value;
-    if (value != nullptr && (value->is_pending() || value == write.edges[0]->value)) {
-      first.push_back({snapshot(*edge, edge->layout.rank()), Reason::Overlap});
-    }
-  }
 }
 
 }  // namespace
@@ -156,16 +131,7 @@ void Evaluator::attempt(std::span<Node* const> roots, Reason reason, Agenda& fir
     if (root->op == Op::Product) return attempt_product(*root, reason, first);
     if (root->op == Op::Call) return attempt_call(*root, reason, first);
     if (root->op == Op::Result) return first.push_back({NodeRef(*root->edges[0]->value), reason});
-    if (root->op == Op::Write) {
-      if (root->edges[0]->value->is_pending()) {
-        first.push_back({NodeRef(*root->edges[0]->value), Reason::WriteTarget});
-      } else if (!list_endangered_readers(*root, first)) {
-        return wait_for_others();
-      }
-      if (!first.empty() || attempt_buffer_swap(*root, reason) ||
-          attempt_product_write(*root, reason, first))
-        return;
-    }
+    if (root->op == Op::Write && attempt_write(*root, reason, first)) return;
     if (attempt_plain_copy(*root, reason) || attempt_product_sum(*root, reason, first)) return;
   }
   attempt_kernel(roots, reason, first);

@@ -64,7 +64,10 @@ class Evaluator {
   void attempt_call(Node& node, Reason reason, Agenda& first);
   bool attempt_untouched_zeros(Node& fill);
   bool attempt_plain_copy(Node& node, Reason reason);
-  bool attempt_buffer_swap(Node& write, Reason reason);
+  // In write_steps.cpp:
+  bool attempt_write(Node& write, Reason reason, Agenda& first);
+  /// `old` has the target's present values. `heir`, a pending copy of them, gets their buffer.
+  bool attempt_buffer_swap(Node& write, Node& old, Node* heir, Reason reason);
 
   /// False if it had to wait for another thread. Otherwise `home`, if any, now has memory.
   bool make_ready(const Hazards& hazards, Node* home);
@@ -97,7 +100,7 @@ inline bool may_take_buffer(std::int64_t bytes, const Edge& edge) {
   return source.references == 1 && source.sharers == 0 && source.bytes() == bytes;
 }
 
-/// Whether a Write covers so much of its target that copying the rest is cheaper than copying it.
-bool covers_most_of_target(const Node& write);
+/// For a Write whose source reads what it overwrites: lists the temporaries that part the two.
+void separate_from_target(Node& write, Agenda& first);
 
 }  // namespace lazyfire::detail::jit

@@ -8,9 +8,6 @@
 namespace lazyfire::detail::jit {
 namespace {
 
-constexpr std::int64_t least_bytes_to_swap = 1 << 15;
-constexpr std::int64_t shortest_run_to_swap = 32;
-
 void require_inputs(Node& call, Agenda& first) {
   for (int i = 0; i < call.arity; ++i) {
     Edge& edge = *call.edges[i];
@@ -25,23 +22,6 @@ void require_inputs(Node& call, Agenda& first) {
 }
 
 }  // namespace
-
-bool covers_most_of_target(const Node& write) {
-  const Edge& edge = *write.edges[0];
-  const Node& target = *edge.value;
-  if (target.bytes() < least_bytes_to_swap || write.size < target.size / 4 * 3 ||
-      write.arity != 2 || !traits_of(target.device).is_host || target.sharers > 0 ||
-      edge.dtype != target.dtype) {
-    return false;
-  }
-  const Layout runs = collapsed(edge.layout);
-  std::int64_t span = 1;
-  for (int axis = runs.rank() - 1; axis >= 0; --axis) {
-    if (runs.strides[axis] < span) return false;
-    span += (runs.shape[axis] - 1) * runs.strides[axis];
-  }
-  return runs.strides.back() == 1 && runs.shape.back() >= shortest_run_to_swap;
-}
 
 void Evaluator::attempt_call(Node& node, Reason reason, Agenda& first) {
   require_inputs(node, first);
@@ -121,27 +101,6 @@ bool Evaluator::attempt_plain_copy(Node& node, Reason reason) {
   emit({copy, node.device, node.origin, hazards}, node, reason, [&] {
     mark_written(*home);
     mark_evaluated(node);
-  });
-  return true;
-}
-
-// If the source is laid out like the target, it takes the few elements that stay and replaces it.
-bool Evaluator::attempt_buffer_swap(Node& write, Reason reason) {
-  const Edge& to = *write.edges[0];
-  const Edge& from = *write.edges[1];
-  Node& target = *to.value;
-  if (from.value == nullptr || from.value->is_pending() || !may_take_buffer(target.bytes(), from) ||
-      from.layout != to.layout || !covers_most_of_target(write)) {
-    return false;
-  }
-  const Hazards hazards{{}, {&to.value, 1}};
-  if (!make_ready(hazards, nullptr)) return true;
-  const BorderCopy border{from.value->buffer.data(), target.buffer.data(), target.bytes(),
-                          collapsed(in_bytes(to.layout, to.dtype))};
-  emit({border, write.device, write.origin, hazards}, write, reason, [&] {
-    std::swap(target.buffer, from.value->buffer);
-    mark_written(target);
-    mark_evaluated(write);
   });
   return true;
 }

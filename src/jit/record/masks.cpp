@@ -1,5 +1,6 @@
 #include "jit/record/masks.h"
 
+#include <cstring>
 #include <unordered_map>
 
 namespace lazyfire::detail::jit {
@@ -29,6 +30,24 @@ const Node* positions_behind(const Edge& edge) {
   if (value == nullptr || !reads_all_of(edge, value->size)) return nullptr;
   if (value->op == Op::Copy) return positions_behind(*value->edges[0]);
   return value->calls(Routine::Nonzero) ? value : nullptr;
+}
+
+// `x[x > 0] = f(x[x > 0])` has two masks. Counting has left both in memory, a byte to an element.
+bool find_the_same(const Node& search, const Node* other) {
+  if (other == &search) return true;
+  if (other == nullptr || other->size != search.size || !traits_of(search.device).is_host) {
+    return false;
+  }
+  const Edge& ours = *search.edges[0];
+  const Edge& theirs = *other->edges[0];
+  const auto flags = [](const Edge& mask) -> const char* {
+    const Node& value = *mask.value;
+    if (value.is_pending() || value.running || !is_dense(mask.layout)) return nullptr;
+    return value.buffer.data() + mask.byte_offset();
+  };
+  return ours.layout.size() == theirs.layout.size() && flags(ours) != nullptr &&
+         flags(theirs) != nullptr &&
+         std::memcmp(flags(ours), flags(theirs), ours.layout.size()) == 0;
 }
 
 // Rebuilds an expression over the selected elements as one over all the elements of the mask. No
@@ -69,7 +88,8 @@ class Widener {
     }
     if (!reads_all_of(edge, positions_.size)) return false;
     if (value.op == Op::Gather) {
-      return positions_behind(*value.edges[1]) == &positions_ && is_uniform(*value.edges[0]) &&
+      return is_uniform(*value.edges[0]) &&
+             find_the_same(positions_, positions_behind(*value.edges[1])) &&
              add_all(user, *value.edges[0]);
     }
     if (!is_elementwise(value.op)) return false;

@@ -423,3 +423,76 @@ def test_results_too_large_for_the_caches(dtype):
         return held, both, rolled, u > 0
 
     check(program, sample((26_000 // np.dtype(dtype).itemsize, 2053), "int8").astype(dtype))
+
+
+def smoothed(u):
+    return 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+
+
+def overwrite_the_original(u):
+    old = u.copy()
+    u[1:-1, 1:-1] = smoothed(old)
+    u[0] = old[1]
+    return u, old
+
+
+def overwrite_the_copy(u):
+    new = u.copy()
+    new[1:-1, 1:-1] = smoothed(u)
+    new[0] = u[1]
+    return new, u
+
+
+@pytest.mark.parametrize("step", [overwrite_the_original, overwrite_the_copy])
+def test_a_stencil_copies_only_its_border(step):
+    def program(xp, u):
+        for _ in range(5):
+            u, old = step(u)
+        return u, old
+
+    with Counted() as counts:
+        check(program, sample((70, 90)))
+    if lf.zeros(1).device == "cpu":
+        assert counts["bytes_copied"] < 2 * 70 * 90 * 8
+
+
+@pytest.mark.parametrize("target", ["u", "c"])
+@pytest.mark.parametrize("copy", ["u.copy()", "u.T.copy()", "u[::-1].copy()", "u.astype('f4')"])
+@pytest.mark.parametrize(
+    "source", ["smoothed(u)", "smoothed(c)", "smoothed(u) - smoothed(c)", "held[1:-1, 1:-1]", "3"]
+)
+def test_a_copy_and_its_original_stay_apart(target, copy, source):
+    def program(xp, u):
+        names = {"u": u, "smoothed": smoothed}
+        exec(f"c = {copy}; twin = u.copy(); held = c * 2; edge = u[0] + c[0]", names)
+        exec(f"{target}[1:-1, 1:-1] = {source}; {target}[3] = 7", names)
+        exec(f"c = {copy}; {target}[1:-1, 1:-1] += {source}; {target}[5] = 7", names)
+        return tuple(names[name] for name in ["u", "c", "twin", "held", "edge"])
+
+    check(program, sample((96, 96)))
+
+
+def test_equal_masks_make_a_select_and_others_do_not():
+    def equal(xp, x):
+        x[x > 0] = x[x > 0] * 2
+        return x
+
+    def as_many(xp, x):
+        x[x > 0] = x[x[::-1] > 0] * 2
+        return x
+
+    check(as_many, sample(2000))
+    check(equal, sample(2000))
+    if lf.zeros(1).device == "cpu":
+        assert "scatter" not in str(lf.explain(equal(lf, lf.array(sample(2000)))))
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int16", "float32", "complex128"])
+def test_rows_of_every_length_leave_their_neighbours_alone(dtype):
+    def program(xp, x, y):
+        for length in range(9, 76):
+            x[3 * length - 27 : 3 * length - 24, 1 : length + 1] += y[:, :length]
+        return x
+
+    check(program, sample((201, 80), dtype), sample((3, 80), dtype, seed=1))
