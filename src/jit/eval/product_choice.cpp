@@ -17,6 +17,10 @@ constexpr double tiny_product = 512;
 // A stack of matrices times one matrix is a single gemm, which wins much sooner.
 constexpr double tiny_stacked_product = 64;
 
+// Many points times a matrix with sides this short is a formula, which fuses with its neighbours.
+constexpr std::int64_t longest_transform_side = 4;
+constexpr std::int64_t fewest_transformed_points = 512;
+
 // From here on, narrow integers repay the conversion to floats and back.
 constexpr double large_integer_product = 1 << 18;
 
@@ -242,6 +246,10 @@ std::optional<DType> type_for_blas(const Layout& a, const Layout& b, DType dtype
   const double work = static_cast<double>(m * n) * static_cast<double>(k);
   const double tiny = repeats_one_matrix(b) ? tiny_stacked_product : tiny_product;
   if (k == 1 || (is_batched(a) && (work <= tiny || m * n == 1))) return std::nullopt;
+  if (std::max(k, std::min(m, n)) <= longest_transform_side &&
+      std::max(m, n) >= fewest_transformed_points) {
+    return std::nullopt;
+  }
   if (is_blas_type(dtype)) return dtype;
   return has_vector || work < large_integer_product ? std::nullopt : blas_stand_in(dtype, k);
 }

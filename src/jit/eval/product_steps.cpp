@@ -108,6 +108,7 @@ bool Evaluator::attempt_product_pair(Node& node, Reason reason) {
 }
 
 void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
+  if (fuse_vector_product(node)) return;
   Edge& a = *node.edges[0];
   Edge& b = *node.edges[1];
   const Layout c = dense_layout(product_shape(node));
@@ -138,6 +139,7 @@ bool Evaluator::attempt_product_write(Node& write, Reason reason, Agenda& first)
   const Edge& to = *write.edges[0];
   const Edge& from = *write.edges[1];
   if (write.arity != 2 || from.value == nullptr || from.value->references > 1) return false;
+  if (fuse_vector_product(*from.value)) return true;
   const auto term = as_product_term(*from.value);
   if (!term || term->product->dtype != to.dtype || term->product->size != write.size ||
       to.value->sharers > 0) {

@@ -309,3 +309,83 @@ assert (a @ (a + 1))[0, 0] == 600
 assert state() == before, (state(), before)
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def whole_numbers(shape, dtype, seed):
+    """Their products are exact in any order."""
+    return np.random.default_rng(seed).integers(-4, 5, shape).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("few", [2, 3, 4, 5, 8, 11, 16])
+@pytest.mark.parametrize(("terms", "many"), [(16, 17), (37, 26), (531, 50), (2100, 19), (19, 6200)])
+def test_thin_products(dtype, few, terms, many):
+    def program(xp, thin, wide):
+        results = []
+        for a in (thin[:, 1:], xp.asfortranarray(thin)[:, 1:]):
+            for b in (wide[:, 1:], xp.asfortranarray(wide)[:, 1:]):
+                total = xp.ones((few, many + 2), dtype)
+                total[:, 1:-1] -= 2 * (a @ b)
+                results += [a @ b, b.T @ a.T, total]
+        return tuple(results)
+
+    thin = whole_numbers((few, terms + 1), dtype, 1)
+    wide = whole_numbers((terms, many + 1), dtype, 2)
+    thin[:, 0] = wide[:, 0] = np.nan  # beside the operands, and never to be used
+    check(program, thin, wide)
+
+
+def test_a_long_thin_product_is_as_accurate_as_blas():
+    a, b = np.full((4, 400_000), 0.1, "float32"), np.ones((400_000, 16), "float32")
+    for right in (b, np.asfortranarray(b)):
+        np.testing.assert_allclose(lf.array(a) @ lf.array(right), 40_000, rtol=2e-5)
+
+
+@pytest.mark.parametrize("dtype", [*BLAS_DTYPES, "int32", "bool"])
+@pytest.mark.parametrize(("inputs", "outputs"), [(2, 2), (3, 3), (4, 2), (2, 4)])
+def test_transforming_points_needs_no_blas(dtype, inputs, outputs):
+    def program(xp, points, matrix):
+        moved = points @ matrix
+        points[:, :2] = moved[:, :2]
+        return moved, matrix.T @ points.T, points.reshape(3, -1, inputs) @ matrix
+
+    points = whole_numbers((1800, inputs), dtype, 1)
+    with Counted() as counts:
+        check(program, points, whole_numbers((inputs, outputs), dtype, 2))
+    assert counts["gemm_calls"] == 0
+
+
+@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+@pytest.mark.parametrize(
+    "product",
+    [
+        "(2 * a) @ x",
+        "y @ (2 * a)",
+        "(2 * a).T @ y",
+        "x @ (2 * a.T)",
+        "(2 * a)[::-1] @ x[::-1]",
+        "(2 * a) @ (x + 1)[:, None]",
+        "y[None] @ (y[:, None] - x)",
+        "xp.tensordot((2 * a).reshape(20, 30, -1), x, 1)",
+        "xp.tensordot(y, (2 * a).reshape(-1, 25, 20), 1)",
+    ],
+)
+def test_a_vector_product_does_not_store_its_matrix(product, dtype):
+    shapes = (600, 500), 500, 600
+    inputs = [whole_numbers(shape, dtype, seed) for seed, shape in enumerate(shapes)]
+    program = eval(f"lambda xp, a, x, y: {product}")
+    ours = [lf.array(x) for x in inputs]
+    with Counted() as counts:
+        result = program(lf, *ours)
+        lf.eval(result)
+    assert_same(result, program(np, *inputs))
+    assert counts["bytes_allocated"] < inputs[0].nbytes / 4
+
+
+def test_a_fused_vector_product_may_overwrite_its_operands():
+    def program(xp, a, x):
+        x[1:] = (a * x[1:]) @ x[:-1]
+        a[0] = x[1:] @ (a - 1)
+        return a, x
+
+    check(program, whole_numbers((400, 400), "float64", 1), whole_numbers(401, "float64", 2))

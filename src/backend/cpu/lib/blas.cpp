@@ -9,6 +9,7 @@
 #include "backend/cpu/lib/serial_blas.h"
 #include "backend/cpu/lib/small_gemv.h"
 #include "backend/cpu/lib/streamed_gemv.h"
+#include "backend/cpu/lib/thin_gemm.h"
 #include "backend/cpu/thread_pool.h"
 #include "core/dispatch.h"
 
@@ -189,22 +190,8 @@ std::array<int, 3> choose_grid(const Gemm& call, int parts) {
   return grid;
 }
 
-/// A product with few rows only streams `b`. OpenBLAS's AVX-512 kernels pack it in blocks too tall
-/// for the prefetchers, but take a small product as it lies, so they get a band at a time.
-void gemm_in_bands(const Gemm& call) {
-  constexpr std::int64_t band = 16;
-  constexpr std::int64_t width = 2048;
-  if (call.m > band || call.b.transposed || is_complex(call.dtype) || call.accumulates ||
-      area(call.k, call.n) < 1 << 20 || !openblas_has_direct_kernels()) {
-    return serial_gemm(call);
-  }
-  for (std::int64_t term = 0; term < call.k; term += band) {
-    for (std::int64_t column = 0; column < call.n; column += width) {
-      serial_gemm(part_of(call, {0, call.m}, {column, std::min(width, call.n - column)},
-                          {term, std::min(band, call.k - term)}),
-                  term > 0);
-    }
-  }
+void gemm_on_this_thread(const Gemm& call) {
+  if (!try_thin_gemm(call)) serial_gemm(call);
 }
 
 void general_product(const Gemm& call, int parts) {
@@ -213,9 +200,9 @@ void general_product(const Gemm& call, int parts) {
   const PartialSums sums(call.dtype, call.m * call.n, grid[2]);
   parallel_for(tiles * grid[2], [&](std::int64_t task) {
     const std::int64_t layer = task / tiles;
-    gemm_in_bands(part_of(sums.redirect(call, layer),
-                          share(call.m, grid[0], task % tiles / grid[1]),
-                          share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
+    gemm_on_this_thread(
+        part_of(sums.redirect(call, layer), share(call.m, grid[0], task % tiles / grid[1]),
+                share(call.n, grid[1], task % grid[1]), share(call.k, grid[2], layer)));
   });
   sums.add_to(call);
 }
@@ -224,7 +211,7 @@ void product_in_parts(const Gemm& call, int parts) {
   if (call.symmetric && fits_blas(call)) {
     symmetric_product(call, parts);
   } else if (parts == 1) {
-    gemm_in_bands(call);
+    gemm_on_this_thread(call);
   } else {
     general_product(call, parts);
   }
