@@ -287,13 +287,13 @@ void count_misaligned_read(Node& value, std::int64_t elements);
     count_misaligned_read(value, layout.size());
   // Sums of byte counts stop here, well short of overflowing.
   constexpr std::int64_t most_counted = std::int64_t{1} << 48;
+  const std::int64_t pinned = std::max(value.bytes_below, std::min(value.bytes(), most_counted));
+  user.bytes_below = std::min(user.bytes_below + pinned, most_counted);
+  user.weight += value.weight;
+  user.meets_sharers |= value.sharers > 0;
   Edge* edge = FreeList<Edge>::make(user, layout, dtype);
   user.edges[user.arity++] = edge;
   attach(*edge, value);
-  user.weight += value.weight;
-  user.meets_sharers |= value.sharers > 0;
-  const std::int64_t pinned = std::max(value.bytes_below, std::min(value.bytes(), most_counted));
-  user.bytes_below = std::min(user.bytes_below + pinned, most_counted);
 }
 
 [[gnu::always_inline]] inline void add_operand(Node& user, const Scalar& constant) {

@@ -112,11 +112,11 @@ void resume_child() {
 
 constinit GraphLock::Holder GraphLock::holder;
 
-void GraphLock::take() {
+[[gnu::flatten]] void GraphLock::take() {
   acquire_lock(1);
 }
 
-void GraphLock::give_up() {
+[[gnu::flatten]] void GraphLock::give_up() {
   if (!immortal.state.deferred.empty()) return release_and_run_deferred();
   release_lock();
 }

@@ -5,6 +5,7 @@
 
 #include "bind/engine.h"
 #include "host/host.h"
+#include "host/plain_numbers.h"
 #include "lazyfire/elementwise.h"
 #include "lazyfire/reduction.h"
 
@@ -19,10 +20,10 @@ Object exact_integer(Handle object) {
 }
 
 std::int64_t to_extent(Handle object) {
+  if (const auto plain = python_integer(object.get())) return *plain;
   if (PyBool_Check(object.get())) object.reject("an integer");
   int overflow = 0;
-  const std::int64_t value = PyLong_AsLongLongAndOverflow(
-      PyLong_CheckExact(object.get()) ? object.get() : exact_integer(object).get(), &overflow);
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(exact_integer(object).get(), &overflow);
   if (overflow != 0) fail<ValueError>("{} is too large for an extent or an axis", object.repr());
   return value;
 }
@@ -69,9 +70,9 @@ Object Converter<bool>::to(bool value) {
 }
 
 std::int64_t Converter<std::int64_t>::from(Handle object) {
+  if (const auto plain = python_integer(object.get())) return *plain;
   int overflow = 0;
-  const std::int64_t value = PyLong_AsLongLongAndOverflow(
-      PyLong_CheckExact(object.get()) ? object.get() : exact_integer(object).get(), &overflow);
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(exact_integer(object).get(), &overflow);
   if (overflow != 0) fail<OverflowError>("{} does not fit in 64 bits", object.repr());
   return value;
 }
@@ -113,6 +114,10 @@ Object Converter<double>::to(double value) {
 
 std::string_view Converter<std::string_view>::from(Handle object) {
   if (!object.is_string()) object.reject("a string");
+  if (PyUnicode_IS_COMPACT_ASCII(object.get())) {
+    return {static_cast<const char*>(PyUnicode_DATA(object.get())),
+            static_cast<std::size_t>(PyUnicode_GET_LENGTH(object.get()))};
+  }
   Py_ssize_t size = 0;
   const char* text = PyUnicode_AsUTF8AndSize(object.get(), &size);
   if (text == nullptr) throw PythonError();
@@ -138,7 +143,7 @@ Dims Converter<Dims>::from(Handle object) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(object.get()); ++i) {
       dims.push_back(to_extent({PyTuple_GET_ITEM(object.get(), i), object.call()}));
     }
-  } else if (is_one_extent(object)) {
+  } else if (PyLong_CheckExact(object.get()) || is_one_extent(object)) {
     dims.push_back(to_extent(object));
   } else {
     if (const Py_ssize_t count = PyObject_Size(object.get()); count > Py_ssize_t{2} * max_rank) {

@@ -1,7 +1,6 @@
 // Building an expression is mostly allocation, so some freed objects are kept at hand.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <new>
 #include <utility>
@@ -14,14 +13,21 @@ class FreeList {
  public:
   template <class... Args>
   [[gnu::always_inline]] static T* make(Args&&... args) {
-    return new (count > 0 ? spare[--count] : ::operator new(sizeof(T)))
-        T(std::forward<Args>(args)...);
+    void* place = first;
+    if (place != nullptr) {
+      first = first->next;
+      --count;
+    } else {
+      place = ::operator new(sizeof(T));
+    }
+    return new (place) T(std::forward<Args>(args)...);
   }
 
   [[gnu::always_inline]] static void free(T* object) noexcept {
     object->~T();
     if (count < capacity) {
-      spare[count++] = object;
+      first = new (static_cast<void*>(object)) Spare{first};
+      ++count;
     } else {
       ::operator delete(object);
     }
@@ -33,7 +39,12 @@ class FreeList {
 #else
   static constexpr int capacity = 1024;
 #endif
-  static constinit inline std::array<void*, capacity> spare{};
+  struct Spare {
+    Spare* next;
+  };
+  static_assert(sizeof(T) >= sizeof(Spare));
+
+  static constinit inline Spare* first = nullptr;
   static constinit inline int count = 0;
 };
 

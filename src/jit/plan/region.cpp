@@ -94,17 +94,20 @@ void Region::add(Node& node) {
   for (const Edge* edge : node.operands()) {
     Node* const value = edge->value;
     if (value == nullptr) continue;
-    if (value->stamp != stamp_) {
-      if (!value->is_pending()) {
-        enlist(*value, true).anchor = edge->byte_offset();
-      } else if (value->fuses()) {
-        add(*value);
-      } else {
-        enlist(*value, true);
-        blockers.push_back({value->slot, value->op == Op::Scan ? Reason::Scan : Reason::Library});
-      }
+    if (value->stamp == stamp_) {
+      ++members[value->slot].inner_readers;
+      continue;
     }
-    ++members[value->slot].inner_readers;
+    if (!value->is_pending()) {
+      const std::int64_t anchor = edge->byte_offset();
+      enlist(*value, true).anchor = anchor;
+    } else if (value->fuses()) {
+      add(*value);
+    } else {
+      enlist(*value, true);
+      blockers.push_back({value->slot, value->op == Op::Scan ? Reason::Scan : Reason::Library});
+    }
+    members.back().inner_readers = 1;
   }
   enlist(node, false);
   describe(node);

@@ -17,7 +17,7 @@ void detail::evaluate(std::span<const Array* const> arrays) {
     if (arrays.size() == 1) return jit::Evaluator().evaluate(*storage->value);
     agenda.push_back({storage->value});
   }
-  jit::Evaluator().evaluate(std::move(agenda));
+  if (!agenda.empty()) jit::Evaluator().evaluate(std::move(agenda));
 }
 
 void eval(std::span<const Array> arrays) {

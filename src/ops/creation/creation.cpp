@@ -72,7 +72,7 @@ Array empty(const Dims& shape, std::optional<DType> dtype, std::optional<Device>
 
 [[gnu::flatten]] Array zeros(const Dims& shape, std::optional<DType> dtype,
                              std::optional<Device> device) {
-  return jit::fill(shape, Scalar(0).cast(or_default_float(dtype)), or_default_device(device));
+  return jit::fill(shape, Scalar(0.0).cast(or_default_float(dtype)), or_default_device(device));
 }
 
 Array ones(const Dims& shape, std::optional<DType> dtype, std::optional<Device> device) {

@@ -381,6 +381,10 @@ class StageEmitter {
       if (store->combine != Op::Copy) {
         const ir::Fold fold = ir::plain_fold(store->combine, store->dtype);
         value = compute(out_, fold.merge, {load_elements(out_, target, {}), value})[0];
+      } else {
+        // Stores wait for their cache lines in order, but prefetches overlap.
+        out_.declare("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)");
+        out_.line("call void @llvm.prefetch.p0(ptr {}, i32 1, i32 3, i32 1)", target.first);
       }
       store_elements(out_, target, {}, value);
     }
