@@ -31,6 +31,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
   # GCC would clear each new Array with `rep stos`, which is slow to start. This gives plain stores.
   add_compile_options(-mstringop-strategy=libcall)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # A batch of files uses up the budget for inlining, and even accessors would then stay calls.
+  add_compile_options(--param=early-inlining-insns=14 --param=inline-unit-growth=100)
+endif()
 if(LAZYFIRE_SANITIZE)
   add_compile_options(-fsanitize=${LAZYFIRE_SANITIZE} -fno-omit-frame-pointer -g1)
   add_compile_definitions(_GLIBCXX_ASSERTIONS LAZYFIRE_EXACT_ALLOCATIONS)

@@ -8,7 +8,8 @@ build=build/tidy
 cmake -S . -B $build -G Ninja --log-level=WARNING -DPython_EXECUTABLE="$(realpath "$1")/bin/python" \
   -DLAZYFIRE_PYTHON=ON -DLAZYFIRE_TESTS=ON -DLAZYFIRE_BENCHMARKS=ON -DLAZYFIRE_EXAMPLES=ON \
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null
-sed -i 's/ -mstringop-strategy=libcall//' $build/compile_commands.json  # only GCC knows it
+# Only GCC knows these.
+sed -Ei 's/ (-mstringop-strategy|--param)=[^ ]+//g' $build/compile_commands.json
 
 sed -n 's/^ *"file": "\(.*\)",\{0,1\}$/\1/p' $build/compile_commands.json | sort -u |
   grep -v manual_examples | grep -e "${2:-}" |

@@ -41,10 +41,9 @@ class VersionScene final : public loops::Scene {
   const loops::Callee& callee(int input) override {
     if (version_.callees_.contains(input)) return version_.callees_[input].callee;
     PyObject* const object = inputs_[input].get();
-    Version::KnownCallee known{{},
-                               identity_of(object),
-                               PyMethod_Check(object) != 0,
-                               call(import_from("lazyfire._loops.known", "describe"), {object})};
+    const Object description = call(import_from("lazyfire._loops.known", "describe"), {object});
+    const void* const identity = identity_of(object);
+    Version::KnownCallee known{{}, identity, PyMethod_Check(object) != 0, description};
     const auto field = [&](const char* name) { return known.description.attribute(name); };
     known.callee = {field("meaning").as<std::string>(), field("is_numpy").as<bool>(),
                     field("address").as<std::uint64_t>(), nullptr, known.is_method};

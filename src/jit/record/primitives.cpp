@@ -112,7 +112,7 @@ Array map_alike(Op op, DType dtype, const Array& model, Operands&... operands) {
     };
     (finish_writes(operands), ...);
     NodeRef node = NodeRef::make(op, dtype, model.shape(), model.device());
-    const auto add = [&]<class Operand>(Operand& x) {
+    const auto add = [&]<class Operand>(Operand& x) __attribute__((always_inline)) {
       if (Internals::is_constant(x)) return add_operand(*node, Internals::constant(x));
       add_operand(*node, *Internals::storage(x)->value, Internals::layout(x), x.dtype());
       if constexpr (!std::is_const_v<Operand>) release(Internals::take_storage(x));
