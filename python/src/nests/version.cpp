@@ -42,11 +42,11 @@ class VersionScene final : public loops::Scene {
     if (version_.callees_.contains(input)) return version_.callees_[input].callee;
     PyObject* const object = inputs_[input].get();
     const Object description = call(import_from("lazyfire._loops.known", "describe"), {object});
-    const void* const identity = identity_of(object);
-    Version::KnownCallee known{{}, identity, PyMethod_Check(object) != 0, description};
-    const auto field = [&](const char* name) { return known.description.attribute(name); };
-    known.callee = {field("meaning").as<std::string>(), field("is_numpy").as<bool>(),
-                    field("address").as<std::uint64_t>(), nullptr, known.is_method};
+    const auto field = [&](const char* name) { return description.attribute(name); };
+    const bool is_method = PyMethod_Check(object) != 0;
+    const loops::Callee callee{field("meaning").as<std::string>(), field("is_numpy").as<bool>(),
+                               field("address").as<std::uint64_t>(), nullptr, is_method};
+    Version::KnownCallee known{callee, identity_of(object), is_method, description};
     if (const Object own = field("function"); !own.is_none()) {
       const auto [place, is_new] = version_.functions_.try_emplace(known.identity);
       if (is_new) {
