@@ -36,7 +36,7 @@ struct Traits {
   /// Its BLAS computes `a @ a.T` as one triangle.
   bool blas_has_syrk = false;
 
-  /// Its BLAS has a `gemv_pair` that reads the matrix once.
+  /// Its BLAS has a `gemv_pair` that reads the matrix once, and follows `Gemv::scale`.
   bool blas_pairs_products = false;
 };
 

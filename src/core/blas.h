@@ -46,7 +46,13 @@ struct Gemv {
   BlasVector x;
   void* y = nullptr;
   std::int64_t y_increment = 1;
+
+  /// Multiplies each element of `a` as it is read. Set only for a streamed product, and only if
+  /// `blas_pairs_products`.
+  double scale = 1;
 };
+
+inline constexpr std::int64_t least_streamed_bytes = 8 << 20;
 
 /// Whether the product only waits for its matrix to arrive from memory, and a few stored rows fit
 /// in a core's cache.
@@ -55,7 +61,7 @@ inline bool is_streamed(const Gemv& call) {
   const std::int64_t row_bytes = (call.a.transposed ? call.m : call.n) * itemsize(call.dtype);
   return !is_complex(call.dtype) && call.y_increment == 1 &&
          (call.a.transposed || call.x.increment == 1) && rows >= 256 && row_bytes >= 2048 &&
-         row_bytes <= 256 << 10 && rows * row_bytes >= 8 << 20;
+         row_bytes <= 256 << 10 && rows * row_bytes >= least_streamed_bytes;
 }
 
 /// `c = a @ b`, where `a` is m x k, `b` is k x n, and `c` is m x n and never transposed.

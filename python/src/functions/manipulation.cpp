@@ -166,7 +166,9 @@ LAZYFIRE_BINDINGS(manipulation, m) {
   m.def("tile(A, reps)", "Repeats the whole array along each axis.", tile);
   m.def("repeat(a, repeats, axis=None)", "Repeats each entry along an axis.",
         [](Array a, Handle repeats, MaybeAxis axis) {
-          return repeat(std::move(a), to_indices(repeats), axis);
+          Array counts = to_indices(repeats);
+          if (counts.dtype() == uint64) repeats.refuse();  // NumPy takes only a scalar of these
+          return repeat(std::move(a), std::move(counts), axis);
         });
   m.def("roll(a, shift, axis=None)", "Shifts entries; those that leave one end enter at the other.",
         python_roll);

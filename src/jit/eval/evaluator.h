@@ -54,6 +54,7 @@ class Evaluator {
   void attempt_product(Node& node, Reason reason, Agenda& first);
   bool attempt_packed_operand(Edge& edge);
   bool attempt_product_pair(Node& node, Reason reason);
+  bool attempt_scaled_stream(Node& node, Reason reason, Agenda& first);
   bool attempt_product_write(Node& write, Reason reason, Agenda& first);
   bool attempt_product_sum(Node& node, Reason reason, Agenda& first);
   bool attempt_term(const ProductTerm& term, const Layout& c, Node& node, Node& home, Reason reason,

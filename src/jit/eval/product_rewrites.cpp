@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "core/order.h"
 #include "jit/eval/product_choice.h"
 
 namespace lazyfire::detail::jit {
@@ -139,45 +138,6 @@ std::optional<ProductTerm> as_product_term(const Node& node) {
     return term;
   }
   return std::nullopt;
-}
-
-bool fuse_vector_product(Node& node) {
-  // A smaller matrix stays in the caches between its kernel and BLAS.
-  constexpr std::int64_t least_bytes = 1 << 20;
-  const int side = vector_operand(node);
-  if (side < 0) return false;
-  const Edge& matrix = *node.edges[1 - side];
-  const Edge& vector = *node.edges[side];
-  const Node& value = *matrix.value;
-  if (value.references > 1 || value.bytes() < least_bytes || !is_elementwise(value.op) ||
-      value.running || value.size != matrix.layout.size()) {
-    return false;
-  }
-  // One that could never be stored gives NumPy's MemoryError, rather than hours of work.
-  constexpr std::int64_t surely_fits = 1 << 28;
-  if (value.bytes() > surely_fits && value.bytes() > backend(node.device).info().total_bytes) {
-    return false;
-  }
-  // The terms lie as the matrix does. The sum reads them with the result's axes first.
-  const int summed = side;  // the axis of the matrix that meets the vector
-  const Dims order = memory_order(matrix.layout);
-  Layout weights{matrix.layout.shape, {0, 0}, vector.layout.offset};
-  weights.strides[summed] = vector.layout.strides[1 - summed];
-  const Layout stored = permuted(matrix.layout, order);
-  const NodeRef terms = NodeRef::make(Op::Multiply, node.dtype, stored.shape, node.device);
-  terms->origin = node.origin;
-  add_operand(*terms, *matrix.value, stored, node.dtype);
-  add_operand(*terms, *vector.value, permuted(weights, order), node.dtype);
-  const Layout all = permuted(dense_layout(stored.shape), inverse_permutation(order));
-  Layout folded = dense_layout(node.shape);
-  for (std::int64_t& stride : folded.strides) stride *= all.strides[1 - summed];
-  folded.shape.push_back(all.shape[summed]);
-  folded.strides.push_back(all.strides[summed]);
-  drop_operands(node);
-  node.op = Op::Reduce;
-  node.combine = Op::Add;
-  add_operand(node, *terms, folded, node.dtype);
-  return true;
 }
 
 bool are_sibling_products(const Node& a, const Node& b) {

@@ -1,5 +1,5 @@
 // The patterns in a graph that one gemm can compute: `addend + scale * (a @ b)`, and the products
-// of one matrix with evenly spaced slices of another. Also the product that needs no BLAS.
+// of one matrix with evenly spaced slices of another.
 #pragma once
 
 #include <optional>
@@ -21,10 +21,6 @@ std::optional<ProductTerm> as_product_term(const Node& node);
 
 /// With the axes of length one that a vector's product drops.
 Dims product_shape(const Node& product);
-
-/// Turns a product of a vector with a large pending matrix that nothing else wants into a sum,
-/// which a kernel computes without storing the matrix.
-bool fuse_vector_product(Node& node);
 
 /// Whether both are pending matrix-vector products that differ only in where the vector starts.
 bool are_sibling_products(const Node& a, const Node& b);

@@ -10,8 +10,14 @@ namespace lazyfire::detail::jit {
 
 namespace {
 
+// Of a product with a vector.
+int matrix_side(const Node& product) {
+  return product.edges[0]->layout.shape[0] == 1 ? 1 : 0;
+}
+
 // The call for a pending product, if it is a streamed one that reads its operands as they lie.
-std::optional<BlasProduct> streamed_call(const Node& node) {
+// `matrix`, if given, stands in for that operand's memory.
+std::optional<BlasProduct> streamed_call(const Node& node, const char* matrix = nullptr) {
   if (node.op != Op::Product || node.running || node.edges[0]->layout.rank() != 2) return {};
   const Edge& a = *node.edges[0];
   const Edge& b = *node.edges[1];
@@ -19,15 +25,24 @@ std::optional<BlasProduct> streamed_call(const Node& node) {
   const ProductLayouts layouts{a.layout, b.layout, c, node.dtype, node.device};
   const ProductObstacles obstacles = find_obstacles(layouts);
   if (obstacles.a || obstacles.b) return {};
-  BlasProduct call = choose_call(layouts, a.value->buffer.data(), b.value->buffer.data(),
-                                 node.buffer.data(), false);
+  std::array<const char*, 2> data{a.value->buffer.data(), b.value->buffer.data()};
+  if (matrix != nullptr) data[matrix_side(node)] = matrix;
+  BlasProduct call = choose_call(layouts, data[0], data[1], node.buffer.data(), false);
   const auto* gemv = std::get_if<Gemv>(&call.first);
   return gemv != nullptr && is_streamed(*gemv) ? std::optional(std::move(call)) : std::nullopt;
 }
 
-// Of a product with a vector.
-int matrix_side(const Node& product) {
-  return product.edges[0]->layout.shape[0] == 1 ? 1 : 0;
+// If `value` is a number times a dense array in memory, and has one user: which operand is the
+// array.
+std::optional<int> scaled_operand(const Node& value) {
+  if (value.op != Op::Multiply || value.references > 1 || value.running) return {};
+  const int side = value.edges[0]->value != nullptr ? 0 : 1;
+  const Edge& array = *value.edges[side];
+  if (array.value == nullptr || array.value->is_pending() || !is_dense(array.layout) ||
+      value.edges[1 - side]->value != nullptr) {
+    return {};
+  }
+  return side;
 }
 
 // Another product that reads the same stored rows the other way, and waits for nothing but `node`.
@@ -107,8 +122,35 @@ bool Evaluator::attempt_product_pair(Node& node, Reason reason) {
   return true;
 }
 
+// `s * A @ x` scales each element of a large `A` as it passes, which rounds as storing them would.
+bool Evaluator::attempt_scaled_stream(Node& node, Reason reason, Agenda& first) {
+  const Edge& matrix = *node.edges[matrix_side(node)];
+  const Edge& vector = *node.edges[1 - matrix_side(node)];
+  const std::optional<int> side = scaled_operand(*matrix.value);
+  if (!side || matrix.value->dtype != node.dtype || !streamed_call(node)) return false;
+  if (vector.value->is_pending()) {
+    first.push_back({NodeRef(*vector.value), Reason::ProductOperand});
+    return true;
+  }
+  const Edge& array = *matrix.value->edges[*side];
+  const std::array reads{array.value, matrix.value, vector.value};
+  const std::array writes{&node};
+  const Hazards hazards{reads, writes};
+  if (!make_ready(hazards, &node)) return true;
+  BlasProduct call = streamed_call(node, address_of(array)).value();
+  std::get<Gemv>(call.first).scale = matrix.value->edges[1 - *side]->constant.as<double>();
+  emit({call, node.device, node.origin, hazards}, node, reason, [&] {
+    if (observer_ == nullptr) counters.gemv_calls += 1;
+    mark_evaluated(node);
+  });
+  return true;
+}
+
 void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
-  if (fuse_vector_product(node)) return;
+  constexpr std::int64_t fewest_streamed_results = 256;
+  const bool may_stream =
+      node.size >= fewest_streamed_results && traits_of(node.device).blas_pairs_products;
+  if (may_stream && attempt_scaled_stream(node, reason, first)) return;
   Edge& a = *node.edges[0];
   Edge& b = *node.edges[1];
   const Layout c = dense_layout(product_shape(node));
@@ -126,11 +168,7 @@ void Evaluator::attempt_product(Node& node, Reason reason, Agenda& first) {
   require(a, obstacles.a);
   require(b, obstacles.b);
   if (!first.empty()) return;
-  constexpr std::int64_t fewest_paired_results = 256;
-  if (node.size >= fewest_paired_results && traits_of(node.device).blas_pairs_products &&
-      attempt_product_pair(node, reason)) {
-    return;
-  }
+  if (may_stream && attempt_product_pair(node, reason)) return;
   emit_product(node, layouts, node, node, reason);
 }
 
@@ -139,10 +177,15 @@ bool Evaluator::attempt_product_write(Node& write, Reason reason, Agenda& first)
   const Edge& to = *write.edges[0];
   const Edge& from = *write.edges[1];
   if (write.arity != 2 || from.value == nullptr || from.value->references > 1) return false;
-  if (fuse_vector_product(*from.value)) return true;
   const auto term = as_product_term(*from.value);
   if (!term || term->product->dtype != to.dtype || term->product->size != write.size ||
       to.value->sharers > 0) {
+    return false;
+  }
+  // A strided target would take another routine, with other bits.
+  const Node& product = *term->product;
+  if (product.edges[matrix_side(product)]->value->bytes() >= least_streamed_bytes &&
+      traits_of(write.device).blas_pairs_products && streamed_call(product)) {
     return false;
   }
   const Dims order = memory_order(from.layout);

@@ -119,7 +119,6 @@ class Recorder {
 
   void record(Node& node) {
     if (node.op == Op::Call || node.op == Op::Result) cannot_replay();
-    jit::fuse_vector_product(node);
     while (node.is_pending()) {
       const std::vector<NodeRef> first =
           node.op == Op::Product ? try_product(node) : try_kernel(node);

@@ -355,37 +355,50 @@ def test_transforming_points_needs_no_blas(dtype, inputs, outputs):
     assert counts["gemm_calls"] == 0
 
 
-@pytest.mark.parametrize("dtype", BLAS_DTYPES)
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
-    "product",
+    ("matrix", "product"),
     [
-        "(2 * a) @ x",
-        "y @ (2 * a)",
-        "(2 * a).T @ y",
-        "x @ (2 * a.T)",
-        "(2 * a)[::-1] @ x[::-1]",
-        "(2 * a) @ (x + 1)[:, None]",
-        "y[None] @ (y[:, None] - x)",
-        "xp.tensordot((2 * a).reshape(20, 30, -1), x, 1)",
-        "xp.tensordot(y, (2 * a).reshape(-1, 25, 20), 1)",
+        ("0.3 * a", "m @ x"),
+        ("a * 0.3", "(y + 1) @ m"),
+        ("0.3 * a.T", "m @ y"),
+        ("0.3 * a[7:]", "m[2:, 5:] @ x[5:]"),
+        ("0.3 * a", "m[::-1] @ x"),
+        ("0.3 * a[:, 1:]", "m @ x[1:]"),
     ],
 )
-def test_a_vector_product_does_not_store_its_matrix(product, dtype):
-    shapes = (600, 500), 500, 600
-    inputs = [whole_numbers(shape, dtype, seed) for seed, shape in enumerate(shapes)]
-    program = eval(f"lambda xp, a, x, y: {product}")
+def test_a_scaled_matrix_gives_the_same_bits_stored_or_not(matrix, product, dtype):
+    def compute(xp, a, x, y, stores):
+        names = {"a": a, "x": x, "y": y}
+        names["m"] = eval(matrix, names)
+        if stores:
+            lf.eval(names["m"])
+        return eval(product, names)
+
+    inputs = [sample(shape, dtype, seed) for seed, shape in enumerate([(1503, 1501), 1501, 1503])]
     ours = [lf.array(x) for x in inputs]
     with Counted() as counts:
-        result = program(lf, *ours)
-        lf.eval(result)
-    assert_same(result, program(np, *inputs))
-    assert counts["bytes_allocated"] < inputs[0].nbytes / 4
+        result = np.array(compute(lf, *ours, False))
+    expected = compute(np, *inputs, False)
+    assert np.linalg.norm(result - expected) < 100 * np.finfo(dtype).eps * np.linalg.norm(expected)
+    if ours[0].device == "cpu":
+        assert_same(compute(lf, *ours, True), result)
+        is_dense = matrix != "0.3 * a[:, 1:]" and "::-1" not in product
+        assert counts["bytes_allocated"] < inputs[0].nbytes / 4 or not is_dense
 
 
-def test_a_fused_vector_product_may_overwrite_its_operands():
+@pytest.mark.cpu_only
+def test_a_large_vector_product_gives_the_same_bits_wherever_it_goes():
+    a, x = (lf.array(operand) for operand in operands((1100, 1000), 1000))
+    columns = lf.zeros((1100, 3))
+    columns[:, 1] = a @ x
+    assert_same(columns[:, 1], np.array(a @ x))
+
+
+def test_a_scaled_product_may_overwrite_its_operands():
     def program(xp, a, x):
-        x[1:] = (a * x[1:]) @ x[:-1]
-        a[0] = x[1:] @ (a - 1)
+        x[1:] = 2 * a @ x[:-1]
+        a[0] = x[1:] @ (3 * a)
         return a, x
 
-    check(program, whole_numbers((400, 400), "float64", 1), whole_numbers(401, "float64", 2))
+    check(program, whole_numbers((1100, 1100), "float64", 1), whole_numbers(1101, "float64", 2))

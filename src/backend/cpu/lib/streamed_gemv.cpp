@@ -7,13 +7,14 @@
 namespace lazyfire::detail::cpu_backend {
 namespace {
 
-template <class T, bool Dots, bool Sums>
+template <class T, bool Dots, bool Sums, bool Scales = false>
 class RowStream {
  public:
   RowStream(const Gemv* along, const Gemv* across) {
     const Gemv& either = Dots ? *along : *across;
     a_ = static_cast<const T*>(either.a.data);
     leading_ = either.a.leading;
+    scale_ = static_cast<T>(either.scale);
     rows_ = Dots ? either.m : either.n;
     length_ = Dots ? either.n : either.m;
     if constexpr (Dots) {
@@ -58,6 +59,7 @@ class RowStream {
     const T* const second = a_ + summed * leading;
     const T* const x = x_;
     T* const sums = sums_;
+    const T scale = scale_;
     T weights[Rows] = {};
     for (int r = 0; WithSums && r < Rows; ++r) weights[r] = weights_[(summed + r) * weight_step_];
     const auto step = [&]<class Item>(std::int64_t j, Item* totals) {
@@ -66,13 +68,20 @@ class RowStream {
       };
       if constexpr (WithDots) {
 #pragma GCC unroll 4
-        for (int r = 0; r < Rows; ++r)
-          totals[r].value += at(first + r * leading).value * at(x).value;
+        for (int r = 0; r < Rows; ++r) {
+          auto element = at(first + r * leading).value;
+          if constexpr (Scales) element *= scale;
+          totals[r].value += element * at(x).value;
+        }
       }
       if constexpr (WithSums) {
-        auto terms = at(second).value * weights[0];
+        decltype(Item::value) terms{};
 #pragma GCC unroll 4
-        for (int r = 1; r < Rows; ++r) terms += at(second + r * leading).value * weights[r];
+        for (int r = 0; r < Rows; ++r) {
+          auto element = at(second + r * leading).value;
+          if constexpr (Scales) element *= scale;
+          terms = r == 0 ? element * weights[r] : terms + element * weights[r];
+        }
         reinterpret_cast<Item*>(sums + j)->value += terms;
       }
     };
@@ -96,6 +105,7 @@ class RowStream {
   }
 
   const T* a_;
+  T scale_;
   std::int64_t leading_;
   std::int64_t rows_;
   std::int64_t length_;
@@ -109,6 +119,10 @@ class RowStream {
 template <class T>
 void stream_rows(const Gemv* along, const Gemv* across) {
   with_wide_vectors([&] {
+    if (along != nullptr && along->scale != 1)
+      return RowStream<T, true, false, true>(along, across).run();
+    if (across != nullptr && across->scale != 1)
+      return RowStream<T, false, true, true>(along, across).run();
     if (across == nullptr) return RowStream<T, true, false>(along, across).run();
     if (along == nullptr) return RowStream<T, false, true>(along, across).run();
     RowStream<T, true, true>(along, across).run();

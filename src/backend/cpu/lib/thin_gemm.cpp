@@ -277,8 +277,9 @@ bool try_thin_gemm(const Gemm& call) {
   // Up to this many multiplications, OpenBLAS's AVX-512 kernels do not pack either.
   constexpr double most_direct = 1e6;
   const auto [few, many] = std::minmax(call.m, call.n);
-  if (is_complex(call.dtype) || few > most_few || std::min(many, call.k) < shortest_side ||
-      !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) {
+  if (is_complex(call.dtype) || few > most_few || few == many ||
+      std::min(many, call.k) < shortest_side || !__builtin_cpu_supports("avx2") ||
+      !__builtin_cpu_supports("fma")) {
     return false;
   }
   if (openblas_has_direct_kernels() &&
