@@ -144,15 +144,18 @@ void resize_method(Self self, Handle new_shape, bool refcheck) {
   rebind(self.object, std::move(resized));
 }
 
+Object next_number(DType dtype, const char*& next) {
+  const char* const element = std::exchange(next, next + itemsize(dtype));
+  if (dtype != float64) return to_number(Scalar::load(dtype, element));
+  return Object::steal(PyFloat_FromDouble(*reinterpret_cast<const double*>(element)));
+}
+
 Object nested_lists(const Array& x, int axis, const char*& next) {
-  if (axis == x.ndim()) {
-    const char* const element = std::exchange(next, next + itemsize(x.dtype()));
-    if (x.dtype() != float64) return to_number(Scalar::load(x.dtype(), element));
-    return Object::steal(PyFloat_FromDouble(*reinterpret_cast<const double*>(element)));
-  }
   Object list = Object::steal(PyList_New(x.shape()[axis]));
   for (Py_ssize_t i = 0; i < x.shape()[axis]; ++i) {
-    PyList_SET_ITEM(list.get(), i, nested_lists(x, axis + 1, next).release());
+    Object item =
+        axis + 1 < x.ndim() ? nested_lists(x, axis + 1, next) : next_number(x.dtype(), next);
+    PyList_SET_ITEM(list.get(), i, item.release());
   }
   return list;
 }
@@ -227,7 +230,7 @@ void add_reading_methods(Scope type) {
     alignas(16) char elements[16 * most_read];
     x.copy_to(elements, x.dtype());
     const char* next = elements;
-    return nested_lists(x, 0, next);
+    return x.ndim() > 0 ? nested_lists(x, 0, next) : next_number(x.dtype(), next);
   });
   type.def("tobytes(self, order='C') -> bytes", "The elements' bytes.",
            [](Self self, Handle order) {

@@ -117,6 +117,18 @@ bool read_into(Array& result, const Array& x, std::span<const Index> indices) {
   return read_uncommon(x, Subscript(x, indices, layout));
 }
 
+/// `x[i]` of a matrix or a stack, which is also each step of an iteration.
+Array row_view(const Array& x, std::int64_t index) {
+  const Layout& layout = Internals::layout(x);
+  const std::int64_t position = checked_position(index, 0, layout.shape[0]);
+  Array row = point_view(x, layout.offset + position * layout.strides[0]);
+  for (int axis = 1; axis < layout.rank(); ++axis) {
+    Internals::layout(row).shape.push_back(layout.shape[axis]);
+    Internals::layout(row).strides.push_back(layout.strides[axis]);
+  }
+  return row;
+}
+
 Array read_from_storage(const Array& x, std::span<const Index> indices) {
   Array result = point_view(x);
   read_into(result, x, indices);
@@ -181,6 +193,9 @@ detail::Subscript::Subscript(const Array& x, std::span<const Index> indices, Lay
 }
 
 Array getitem(const Array& x, std::span<const Index> indices) {
+  if (indices.size() == 1 && x.ndim() > 1 && indices[0].kind() == Index::Kind::Integer) {
+    return row_view(x, indices[0].integer());
+  }
   if (x.is_scalar()) return read_from_scalar(x, indices);
   if (const auto offset = element_offset(x, indices)) return jit::element(x, *offset);
   return read_from_storage(x, indices);
