@@ -76,7 +76,8 @@ void free_node(Node* node) noexcept {
 
 constinit std::atomic<int> shared_on_devices = 0;
 
-Buffer::Buffer(Device device, std::int64_t bytes, bool is_untouched) : bytes_(bytes) {
+void Buffer::acquire(Device device, std::int64_t bytes, bool is_untouched) {
+  bytes_ = bytes;
   Backend& owner = backend(device);
   data_ = is_untouched ? owner.allocate_untouched(bytes_) : owner.allocate(bytes_);
   if (is_untouched && data_ == nullptr) return;
@@ -128,7 +129,7 @@ void redirect(Edge& edge, Node& value, Layout layout) {
 void allocate(Node& node, bool is_untouched) {
   if (node.buffer.data() != nullptr || node.size == 0) return;
   try {
-    node.buffer = Buffer(node.device, node.bytes(), is_untouched);
+    node.buffer.acquire(node.device, node.bytes(), is_untouched);
   } catch (const MemoryError& error) {
     fail<MemoryError>("unable to allocate an array with shape {} and data type {}: {}", node.shape,
                       node.dtype, error.what());

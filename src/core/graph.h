@@ -38,8 +38,7 @@ struct Loan {
 class Buffer {
  public:
   Buffer() = default;
-  /// With `is_untouched` it is from `Backend::allocate_untouched`, and so may stay empty.
-  Buffer(Device device, std::int64_t bytes, bool is_untouched = false);
+  Buffer(Device device, std::int64_t bytes) { acquire(device, bytes, false); }
   Buffer(void* data, Loan loan) : data_(data), loan_(new Loan(std::move(loan))) {}
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer other) noexcept {
@@ -49,6 +48,10 @@ class Buffer {
   ~Buffer() {
     if (owner_ != nullptr || loan_ != nullptr) release();
   }
+
+  /// For an empty buffer. With `is_untouched` the memory is from `Backend::allocate_untouched`, and
+  /// so it may stay empty.
+  void acquire(Device device, std::int64_t bytes, bool is_untouched);
 
   char* data() const { return static_cast<char*>(data_); }
   const Loan* loan() const { return loan_; }

@@ -20,11 +20,14 @@ void collect_arrays(Handle object, std::vector<Object>& found) {
 
 /// A loop may call this once per small product, so it does without a signature.
 PyObject* eval_arrays(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
-  return guarded([&] {
-    if (count == 1 && is_array(arguments[0])) {
+  if (count == 1 && is_array(arguments[0])) {
+    const int status = guarded_status([&] {
       eval(unwrap(arguments[0]));
-      return none();
-    }
+      return 0;
+    });
+    return status == 0 ? Py_NewRef(Py_None) : nullptr;
+  }
+  return guarded([&] {
     std::vector<Object> objects;
     for (Py_ssize_t i = 0; i < count; ++i) collect_arrays(arguments[i], objects);
     std::vector<const Array*> arrays;

@@ -5,19 +5,32 @@
 #include "jit/eval/evaluator.h"
 
 namespace lazyfire {
+namespace detail {
+namespace {
+
+// Finishes the array's queued writes.
+Node* pending_value(const Array& array) {
+  Storage* storage = Internals::storage(array);
+  if (storage == nullptr) return nullptr;
+  jit::settle(*storage);
+  return storage->value->is_pending() ? storage->value.get() : nullptr;
+}
+
+[[gnu::noinline]] void evaluate_several(std::span<const Array* const> arrays) {
+  jit::Agenda agenda;
+  for (const Array* array : arrays) {
+    if (Node* value = pending_value(*array)) agenda.push_back({NodeRef(*value)});
+  }
+  jit::Evaluator().evaluate(std::move(agenda));
+}
+
+}  // namespace
+}  // namespace detail
 
 void detail::evaluate(std::span<const Array* const> arrays) {
   const GraphLock lock;
-  jit::Agenda agenda;
-  for (const Array* array : arrays) {
-    Storage* storage = Internals::storage(*array);
-    if (storage == nullptr) continue;
-    jit::settle(*storage);
-    if (!storage->value->is_pending()) continue;
-    if (arrays.size() == 1) return jit::Evaluator().evaluate(*storage->value);
-    agenda.push_back({storage->value});
-  }
-  if (!agenda.empty()) jit::Evaluator().evaluate(std::move(agenda));
+  if (arrays.size() != 1) return evaluate_several(arrays);
+  if (Node* value = pending_value(*arrays[0])) jit::Evaluator().evaluate(*value);
 }
 
 void eval(std::span<const Array> arrays) {
